@@ -1,0 +1,1 @@
+"""The recipe that builds the models in `voiceveil/assets`. See docs/training.md."""

@@ -1,0 +1,57 @@
+"""The optimizer and the checkpoints that both trained networks use."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+def _orthogonalized(matrix: Tensor) -> Tensor:
+    """Four Newton-Schulz steps towards the nearest orthogonal matrix."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return _orthogonalized(matrix.T).T
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
+
+
+class Descent:
+    """Muon (Jordan and others) for the linear layers, AdamW for the rest.
+
+    torch's own Muon computes in bfloat16, which most CPUs only emulate.
+    """
+
+    def __init__(self, network: nn.Module, rate: float, decay: float) -> None:
+        self._network, self._rate, self._decay = network, rate, decay
+        self._momenta = {m.weight: torch.zeros_like(m.weight) for m in network.modules() if isinstance(m, nn.Linear)}
+        self._adam = torch.optim.AdamW([p for p in network.parameters() if p not in self._momenta], weight_decay=0)
+        self._steps = 0
+
+    def step(self, loss: Tensor, progress: float) -> None:
+        """`progress` runs from 0 to 1. The rate warms up, holds, then falls to nothing."""
+        self._steps += 1
+        rate = self._rate * min(self._steps / 20, 1, 1.5 * (1 - progress))
+        self._network.zero_grad()
+        loss.backward(inputs=list(self._network.parameters()))
+        self._adam.param_groups[0]["lr"] = rate
+        self._adam.step()
+        with torch.no_grad():
+            for weight, momentum in self._momenta.items():
+                direction = _orthogonalized(weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93))
+                weight.mul_(1 - rate * self._decay).sub_(direction, alpha=rate * 0.25 * max(weight.shape) ** 0.5)
+
+
+def save(network: nn.Module, step: int, path: Path) -> None:
+    torch.save({"weights": network.state_dict(), "step": step}, path.with_suffix(".part"))
+    path.with_suffix(".part").replace(path)
+
+
+def resume(network: nn.Module, path: Path) -> int:
+    """Loads the checkpoint if there is one, and returns the number of steps done."""
+    if not path.exists():
+        return 0
+    stored = torch.load(path)
+    network.load_state_dict(stored["weights"])
+    return stored["step"]

@@ -1,0 +1,137 @@
+"""Trains the voice model: content codes in, the vocoder's parameters out."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from training.classifier import Classifier
+from training.descent import Descent, resume, save
+from training.layers import Block, Past, export
+from voiceveil.dsp.frames import FRAMES_PER_STEP
+from voiceveil.dsp.vocoder import ENVELOPE, NOISE_SHARE, PARAMETER_COUNT, PITCH, VOICING
+from voiceveil.models.anonymizer import VOICE_LOOKAHEAD_FRAMES
+from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
+from voiceveil.models.encoder import LOOKAHEAD_FRAMES
+
+EMBEDDING, SLOW_WIDTH, FAST_WIDTH = 96, 256, 160
+CROP_FRAMES, CROPS = 256, 16
+
+
+class Voice(nn.Module):
+    """A 40 ms stack follows the phrase, and a 10 ms stack shapes each sound."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(PARAMETER_COUNT))
+        self.register_buffer("spread", torch.ones(PARAMETER_COUNT))
+        self.embedding = nn.Parameter(torch.randn(STATE_COUNT, EMBEDDING))
+        self.gather = nn.Linear(FRAMES_PER_STEP * EMBEDDING, SLOW_WIDTH)
+        self.slow = nn.ModuleList(Block(SLOW_WIDTH, size, 0.1) for size in (3, 5, 9, 15))
+        self.scatter = nn.Linear(SLOW_WIDTH, FRAMES_PER_STEP * FAST_WIDTH)
+        self.direct = nn.Linear(EMBEDDING, FAST_WIDTH)
+        self.fast = nn.ModuleList(Block(FAST_WIDTH, 5, 0.0) for _ in range(2))
+        self.exit = nn.Linear(FAST_WIDTH, PARAMETER_COUNT)
+
+    def scaled(self, shares: Tensor, past: Past) -> Tensor:
+        batch = len(shares)
+        embedded = shares @ self.embedding
+        signal = self.gather(embedded.reshape(batch, -1, FRAMES_PER_STEP * EMBEDDING))
+        for block in self.slow:
+            signal = block(signal, past)
+        signal = self.scatter(signal).reshape(batch, -1, FAST_WIDTH) + self.direct(embedded)
+        for block in self.fast:
+            signal = block(signal, past)
+        return self.exit(signal)
+
+    def forward(self, shares: Tensor, past: Past) -> Tensor:
+        return (self.scaled(shares, past) * self.spread + self.mean)[0]
+
+
+class Critic(nn.Module):
+    """Tells the reader's envelopes from the model's, which a plain loss leaves blurred."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        bands = ENVELOPE.stop - ENVELOPE.start
+        layers = [nn.Conv1d(2 * bands, 128, 3), nn.Conv1d(128, 128, 4, 2), nn.Conv1d(128, 128, 4, 2)]
+        self.layers = nn.ModuleList(layers)
+        self.verdicts = nn.ModuleList(nn.Conv1d(128, 1, 1) for _ in layers)
+
+    def forward(self, parameters: Tensor) -> Tensor:
+        envelope = parameters[..., ENVELOPE]
+        signal = torch.cat([envelope, 4 * envelope.diff(prepend=envelope[..., :1])], -1).transpose(1, 2)
+        scores = []
+        for layer, verdict in zip(self.layers, self.verdicts, strict=True):
+            signal = functional.leaky_relu(layer(signal), 0.2)
+            scores.append(verdict(signal))
+        return torch.cat(scores, -1)
+
+
+@torch.no_grad()
+def load_readings(work: Path) -> tuple[Tensor, Tensor]:
+    """All readings end to end: the codes, and the parameters that belong VOICE_LOOKAHEAD_FRAMES behind them."""
+    classifier = Classifier().eval()
+    resume(classifier, work / "classifier.pt")
+    all_shares, all_parameters = [], []
+    for path in sorted((work / "readings").glob("*.npz")):
+        with np.load(path) as stored:
+            scores = classifier(torch.from_numpy(stored["rows"]).float()[None], Past()).numpy()
+            frames = np.arange(len(scores)) - LOOKAHEAD_FRAMES - VOICE_LOOKAHEAD_FRAMES
+            all_parameters.append(stored["parameters"].take(frames, 0, mode="clip"))
+        all_shares.append(quantize(scores, np.exp(scores[:, SILENCE]) < 0.75).shares())
+    return torch.from_numpy(np.concatenate(all_shares)), torch.from_numpy(np.concatenate(all_parameters))
+
+
+def regression_loss(made: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+    error = made - wanted
+    envelope, pitch = error[..., ENVELOPE], error[..., PITCH]
+    losses = (
+        envelope.abs().mean(-1)
+        + envelope.diff(prepend=envelope[..., :1]).abs().mean(-1)
+        + 0.2 * error[..., NOISE_SHARE].square().mean(-1)
+        + 0.1 * error[..., VOICING].square()
+        + 0.1 * pitch.square()
+        + 0.5 * pitch.diff(prepend=pitch[:, :1]).abs()
+    )
+    return (losses * weights).mean()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--critic-weight", type=float, default=0.1)
+    parser.add_argument("--name", default="voice")
+    args = parser.parse_args()
+    shares, parameters = load_readings(args.work)
+    network, critic, checkpoint = Voice(), Critic(), args.work / f"{args.name}.pt"
+    network.mean, network.spread = parameters.mean(0), parameters.std(0).clamp(min=0.1)
+    first = resume(network, checkpoint)
+    parameters = (parameters - network.mean) / network.spread
+    descent, critic_descent = Descent(network, 3e-3, 0.1), torch.optim.AdamW(critic.parameters(), 5e-4, (0.5, 0.9))
+    losses = []
+    for step in range(first, args.steps):
+        starts = torch.randint((len(shares) - CROP_FRAMES) // FRAMES_PER_STEP, (CROPS, 1)) * FRAMES_PER_STEP
+        frames = starts + torch.arange(CROP_FRAMES)
+        made, wanted = network.scaled(shares[frames], Past()), parameters[frames]
+        loss = regression_loss(made, wanted, 1 - 0.8 * shares[frames][..., SILENCE])
+        losses.append(loss.item())
+        if args.critic_weight and step > args.steps // 3:
+            critic_descent.zero_grad()
+            ((critic(wanted) - 1).square().mean() + critic(made.detach()).square().mean()).backward()
+            critic_descent.step()
+            loss = loss + args.critic_weight * (critic(made) - 1).square().mean()
+        descent.step(loss, step / args.steps)
+        if (step + 1) % 100 == 0 or step + 1 == args.steps:
+            print(f"step {step + 1}: loss {np.mean(losses[-100:]):.3f}", flush=True)
+            save(network, step + 1, checkpoint)
+    example = torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT)
+    export(network, example, args.work / "assets" / f"{args.name}.onnx", keep_float=("exit",))
+
+
+if __name__ == "__main__":
+    main()

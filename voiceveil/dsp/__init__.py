@@ -1,0 +1,1 @@
+"""Streaming signal processing. Uses nothing else of the project."""

@@ -1,0 +1,7 @@
+"""The clock that the anonymizer's parts share."""
+
+RATE_HZ = 24_000
+FRAME_SAMPLES = 240
+FRAMES_PER_STEP = 4
+STEP_SAMPLES = FRAMES_PER_STEP * FRAME_SAMPLES
+FRAME_S = FRAME_SAMPLES / RATE_HZ

@@ -1,0 +1,29 @@
+"""The one table of levels. There is no bypass."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Level:
+    heard: str
+    hides: str
+    keeps: str
+
+
+DEFAULT_LEVEL = "veil"
+# From the strongest to the weakest.
+LEVELS = {
+    "mute": Level("silence", "everything", "nothing"),
+    "veil": Level("your words in another voice", "your voice, its pitch and the room", "words, timing, some accent"),
+    "mask": Level("your own voice under noise", "very little: it is not anonymous", "your voice and the room"),
+}
+
+
+def check_level(name: object) -> str:
+    if not isinstance(name, str) or name not in LEVELS:
+        raise ValueError(f"There is no level {name!r}. Choose one of {', '.join(LEVELS)}.")
+    return name
+
+
+def is_weaker(name: str, than: str) -> bool:
+    return list(LEVELS).index(name) > list(LEVELS).index(than)

@@ -1,0 +1,1 @@
+"""The neural models and the nodes that run them."""
