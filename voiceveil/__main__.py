@@ -1,0 +1,3 @@
+from voiceveil.app.cli import main
+
+main()

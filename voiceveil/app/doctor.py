@@ -1,0 +1,106 @@
+"""`voiceveil doctor`: each check says what it found, or raises an error that names the remedy."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from voiceveil.app import client
+from voiceveil.app.settings import load_settings, settings_path
+from voiceveil.filter import Filter
+from voiceveil.platform.ports import DeviceError
+from voiceveil.platform.systems import sound_system
+
+_RATE_HZ = 48_000
+_HIGHEST_LOAD = 0.7
+_TONE_HZ, _TONE_LEVEL = 9_000, 0.01
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    passed: bool
+    text: str
+
+
+def _settings() -> str:
+    return f"level {load_settings().level} ({settings_path()})"
+
+
+def _models() -> str:
+    try:
+        return f"loaded, with a delay of {Filter(_RATE_HZ).delay_samples / _RATE_HZ * 1000:.0f} ms"
+    except Exception as error:
+        raise ValueError(f"{error}. Install voiceveil again.") from error
+
+
+def _speed() -> str:
+    stream, seconds = Filter(_RATE_HZ), 2
+    blocks = np.random.default_rng(0).normal(0, 0.05, (100 * seconds, _RATE_HZ // 100))
+    started = time.perf_counter()
+    for block in blocks:
+        stream.process(block)
+    load = (time.perf_counter() - started) / seconds
+    if load > _HIGHEST_LOAD:
+        raise ValueError(
+            f"it needs {load:.0%} of a core, so there will be gaps. Close programs, or use a faster machine."
+        )
+    return f"it needs {load:.0%} of a core"
+
+
+def _microphone() -> str:
+    system, settings = sound_system(), load_settings()
+    routing = system.keep_routing(settings.input or None, settings.last_input, virtual=False)
+    if routing.problem or not routing.microphone:
+        raise DeviceError(routing.problem)
+    with contextlib.closing(system.open_source(routing.microphone, _RATE_HZ)) as source:
+        if not len(source.read(3)):
+            raise DeviceError(f"{routing.microphone} gives no samples. Plug it in again.")
+    if routing.raw_listeners:
+        raise DeviceError(f"it is recorded directly by {', '.join(routing.raw_listeners)}. Run `voiceveil reroute`.")
+    return routing.microphone
+
+
+def _virtual_microphone() -> str:
+    system = sound_system()
+    with (
+        system.virtual_ends() as (feed, microphone),
+        contextlib.closing(system.open_source(microphone, _RATE_HZ)) as source,
+        contextlib.closing(system.open_sink(feed, _RATE_HZ)) as sink,
+    ):
+        tone = (_TONE_LEVEL * np.sin(2 * np.pi * _TONE_HZ * np.arange(4 * _RATE_HZ) / _RATE_HZ)).astype(np.float32)
+        heard, deadline = np.zeros(_RATE_HZ // 50, np.float32), time.monotonic() + 3
+        while time.monotonic() < deadline:
+            if count := min(sink.room(), len(tone)):
+                sink.write(tone[:count])
+                tone = tone[count:]
+            heard = np.concatenate([heard, source.read(0.005)])[-len(heard) :]
+            if abs(np.fft.rfft(heard)[_TONE_HZ * len(heard) // _RATE_HZ]) * 2 / len(heard) > _TONE_LEVEL / 4:
+                return f"a test tone came through {microphone}"
+    raise DeviceError(f"a test tone did not come through. In the sound settings, unmute {feed} and {microphone}.")
+
+
+def _service() -> str:
+    status = client.current_status()
+    if status.state in ("failed", "exposed", "no_input"):
+        raise ValueError(status.sentence())
+    return status.sentence()
+
+
+def examine() -> Iterator[Finding]:
+    checks: dict[str, Callable[[], str]] = {
+        "settings": _settings,
+        "models": _models,
+        "speed": _speed,
+        "sound system": lambda: sound_system().name(),
+        "microphone": _microphone,
+        "virtual microphone": _virtual_microphone,
+        "service": _service,
+    }
+    for topic, check in checks.items():
+        try:
+            yield Finding(topic, True, check())
+        except Exception as error:
+            yield Finding(topic, False, str(error))

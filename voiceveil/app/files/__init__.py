@@ -1,0 +1,1 @@
+"""`voiceveil file`: recordings in, anonymized recordings out."""

@@ -1,0 +1,1 @@
+"""`voiceveil run`: the one process that holds the audio."""

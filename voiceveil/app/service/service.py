@@ -1,0 +1,206 @@
+"""Ties the audio to its control socket, and tells the truth about both."""
+
+import asyncio
+import contextlib
+import gc
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import filelock
+
+from voiceveil.app.client import service_lock
+from voiceveil.app.service.control import Control
+from voiceveil.app.service.engine import Engine
+from voiceveil.app.service.router import Router
+from voiceveil.app.settings import Settings, load_settings, save_settings
+from voiceveil.app.status import STOPPED_ADVICE, Status
+from voiceveil.levels import DEFAULT_LEVEL, check_level
+from voiceveil.platform import desktop, systemd
+from voiceveil.platform.ports import DeviceError
+from voiceveil.platform.systems import sound_system
+
+_TICK_S = 0.2
+_SILENT_AFTER_S = 0.5
+_STUCK_AFTER_S = 3.0
+_OVERLOADED = 0.9
+_DEVICE_RATE_HZ, _PIPE_RATE_HZ = 48_000, 16_000
+
+
+@dataclass(frozen=True)
+class Options:
+    level: str | None = None
+    input: str | None = None
+    output: str | None = None
+    rate_hz: int | None = None
+
+
+def _say(text: str) -> None:
+    with contextlib.suppress(OSError):  # the terminal is gone
+        print(text, file=sys.stderr, flush=True)
+
+
+def _start_routing(options: Options, settings: Settings) -> Router:
+    piped = options.input == "-"
+    wanted = None if piped else options.input or settings.input or None
+    router = Router(sound_system(), wanted, settings.last_input or None, options.output)
+    router.check(repair=False)
+    # A stored microphone may just be unplugged for now. One that was typed a moment ago is a mistake.
+    if options.input and not piped and not router.routing.microphone:
+        raise DeviceError(router.routing.problem)
+    # The virtual microphone comes first, so that apps hear silence while the models load.
+    router.check()
+    return router
+
+
+class Service:
+    def __init__(self, options: Options) -> None:
+        self._options, settings = options, load_settings()
+        chosen = options.level or settings.level
+        self._unmuted_level = next(level for level in (chosen, settings.level, DEFAULT_LEVEL) if level != "mute")
+        self._saved_input = settings.last_input
+        self._router = None if options.input == options.output == "-" else _start_routing(options, settings)
+        rate_hz = options.rate_hz or (_PIPE_RATE_HZ if "-" in (options.input, options.output) else _DEVICE_RATE_HZ)
+        level = "mute" if settings.muted else chosen
+        self._engine = Engine(self._router, options.input == "-", rate_hz, level, settings.echo_cancel)
+        self._control = Control(self._obey)
+        self._announced: Status | None = None
+        self._stopping = asyncio.Event()
+        self._crash: BaseException | None = None
+
+    def status(self) -> Status:
+        engine, router = self._engine, self._router
+        state, problem = self._condition()
+        listeners = router.routing.raw_listeners if router else ()
+        return Status(
+            state="exposed" if listeners else state,
+            level=engine.switch.level,
+            voice="neutral",
+            input=router.routing.microphone if router and self._options.input != "-" else "-",
+            latency_ms=round(1000 * engine.latency_s, 1),
+            load=round(engine.load, 3),
+            dropouts=engine.dropouts + engine.switch.failures,
+            raw_listeners=listeners,
+            problem=problem,
+        )
+
+    def _condition(self) -> tuple[str, str | None]:
+        """`protecting` needs frames that were really processed a moment ago."""
+        engine, router, now = self._engine, self._router, time.monotonic()
+        piped = self._options.input == "-"
+        if router and (router.failure or now - router.checked_at > _STUCK_AFTER_S):
+            return "failed", router.failure or "The sound server does not answer. Restart it."
+        if failure := engine.output_failure or engine.switch.failure:
+            return "failed", failure
+        if now - (engine.busy_since or now) > _SILENT_AFTER_S or (engine.load > _OVERLOADED and not piped):
+            return "failed", "The filter can't keep up. Close other programs."
+        if engine.switch.level == "mute":
+            return "muted", None
+        if router and not piped and router.routing.problem:
+            return "no_input", router.routing.problem
+        if now - engine.processed_at > _SILENT_AFTER_S:
+            return "no_input", engine.input_failure or "No sound arrives, or nothing reads the output."
+        return "protecting", None
+
+    def _obey(self, command: str, value: object) -> Status:
+        if command == "level":
+            self._set_level(check_level(value), chosen=True)
+        elif command == "toggle":
+            self._set_level(self._unmuted_level if self._engine.switch.level == "mute" else "mute", chosen=False)
+        elif command == "stop":
+            self._stopping.set()
+            return Status("stopped", problem=None if self._options.output else STOPPED_ADVICE)
+        elif command != "status":
+            raise ValueError(f"There is no command {command!r}. Send status, subscribe, level, toggle or stop.")
+        return self.status()
+
+    def _set_level(self, level: str, chosen: bool) -> None:
+        """A level that was only given with --level is not stored, so it does not outlast this run."""
+        changes: dict[str, str | bool] = {"muted": level == "mute"}
+        if chosen and level != "mute":
+            self._unmuted_level = changes["level"] = level
+        self._engine.switch.level = level
+        self._announce()
+        try:
+            save_settings(**changes)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"The level is {level} now, but a restart will forget it: {error}") from error
+
+    def _announce(self) -> None:
+        status = self.status()
+        self._control.publish(status)
+        if self._announced is None or status.differs_from(self._announced):
+            _say(status.sentence())
+            if self._announced:
+                desktop.notify(status.sentence(), urgent=status.state in ("exposed", "failed"))
+            self._announced = status
+
+    def _remember_microphone(self) -> None:
+        microphone = self._router.routing.microphone if self._router and not self._router.wanted else None
+        if microphone and microphone != self._saved_input:
+            self._saved_input = microphone
+            with contextlib.suppress(OSError, ValueError):  # only a convenience
+                save_settings(last_input=microphone)
+
+    def _start_thread(self, work: Callable[[], None]) -> None:
+        loop = asyncio.get_running_loop()
+
+        def run() -> None:
+            try:
+                work()
+            except BaseException as error:
+                self._crash = error
+            with contextlib.suppress(RuntimeError):  # the loop has ended already
+                loop.call_soon_threadsafe(self._stopping.set)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    async def _stopped_within(self, seconds: float) -> bool:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+        return self._stopping.is_set()
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stopping.set))
+        if self._router:
+            self._router.check()
+            self._start_thread(self._router.run)
+        self._start_thread(self._engine.run)
+        await self._control.listen()
+        if not self._options.output:
+            _say("Choose the microphone `voiceveil` in your app. On macOS, Windows and bare ALSA, choose the loopback.")
+        systemd.notify("READY=1")
+        await self._stopped_within(_TICK_S)
+        while not await self._stopped_within(_TICK_S):
+            self._announce()
+            self._remember_microphone()
+            if self._options.input == "-" or time.monotonic() - self._engine.alive_at < _STUCK_AFTER_S:
+                systemd.notify("WATCHDOG=1")
+        self._engine.switch.level = "mute"
+        if not self._options.output:
+            _say(f"Stopped. {STOPPED_ADVICE}")
+            desktop.notify(f"Stopped. {STOPPED_ADVICE}", urgent=False)
+        if self._crash:
+            raise self._crash
+
+
+def run_service(options: Options) -> None:
+    try:
+        lock = service_lock().acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise ValueError("voiceveil is running already. See `voiceveil status`, or run `voiceveil stop`.") from error
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold raw audio
+    with lock:
+        service = Service(options)
+        # The audio thread should never wait long for the interpreter, nor for a scan of everything imported.
+        sys.setswitchinterval(0.001)
+        gc.freeze()
+        asyncio.run(service.run())

@@ -1,0 +1,84 @@
+"""The settings file, which users may edit."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from voiceveil.app.atomic import atomically
+from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+
+VERSION = 1
+_LARGEST_BYTES = 65_536
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`level` is what unmuting returns to. An empty `input` follows the system's choice, kept in `last_input`."""
+
+    version: int = VERSION
+    level: str = DEFAULT_LEVEL
+    muted: bool = False
+    input: str = ""
+    last_input: str = ""
+    echo_cancel: bool = True
+
+
+_DEFAULTS = dataclasses.asdict(Settings())
+_EXPECTED = {bool: "true or false, without quotes", str: "a name in quotes", int: str(VERSION)}
+
+
+def settings_path() -> Path:
+    return platformdirs.user_config_path("voiceveil", appauthor=False) / "settings.toml"
+
+
+def _problem(key: str, value: object) -> str | None:
+    if key not in _DEFAULTS:
+        return f"there is no setting {key!r}. Use one of {', '.join(_DEFAULTS)}"
+    if key == "level" and value not in tuple(LEVELS):
+        return f"there is no level {value!r}. Write one of {', '.join(LEVELS)}, in quotes"
+    if type(value) is not type(_DEFAULTS[key]):
+        return f"{key} is {value!r}. Write {_EXPECTED[type(_DEFAULTS[key])]}"
+    if key == "version" and value != VERSION:
+        return f"the file has version {value}, and this voiceveil reads {VERSION}. Upgrade voiceveil"
+    return None
+
+
+def _read() -> tomlkit.TOMLDocument:
+    path = settings_path()
+    if not path.exists():
+        return tomlkit.document()
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise ValueError(f"{path} is larger than {_LARGEST_BYTES} bytes. Remove what is not a setting.")
+    try:
+        text = path.read_text("utf-8-sig")
+        document = tomlkit.parse(text)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except TOMLKitError as error:
+        raise ValueError(
+            f'{path} is not valid TOML: {error}. Write each setting once, as in: level = "veil"'
+        ) from error
+    for key, value in document.unwrap().items():
+        if problem := _problem(key, value):
+            start = re.compile(rf"""[\s\["']*{re.escape(key)}[\s\]"']*(?:[=.#]|$)""")
+            number = next((n for n, line in enumerate(text.split("\n"), 1) if start.match(line)), 1)
+            raise ValueError(f"{path}, line {number}: {problem}.")
+    return document
+
+
+def load_settings() -> Settings:
+    """Raises ValueError for a bad file. Falling back to the defaults could lower the protection."""
+    return Settings(**_read().unwrap())
+
+
+def save_settings(**changes: str | bool) -> None:
+    """Keeps the user's other settings and comments."""
+    document = _read()
+    document.update({"version": VERSION, **changes})
+    with atomically(settings_path().resolve(), overwrite=True, mode=0o600) as partial:
+        partial.write_text(document.as_string(), "utf-8")

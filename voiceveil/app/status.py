@@ -1,0 +1,39 @@
+"""What the service reports about itself."""
+
+from dataclasses import dataclass
+
+from voiceveil.levels import LEVELS
+
+STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
+
+
+@dataclass(frozen=True)
+class Status:
+    state: str
+    level: str | None = None
+    voice: str | None = None
+    input: str | None = None
+    latency_ms: float | None = None
+    load: float | None = None
+    dropouts: int = 0
+    raw_listeners: tuple[str, ...] = ()
+    problem: str | None = None
+
+    def sentence(self) -> str:
+        if self.state == "exposed":
+            return (
+                f"Exposed: your real voice goes straight to {', '.join(self.raw_listeners)}. "
+                "Run `voiceveil reroute`, or choose the microphone `voiceveil` there."
+            )
+        if self.state == "protecting" and self.level:
+            start = "Weakly protecting" if self.level == "mask" else "Protecting"
+            return f"{start}: others hear {LEVELS[self.level].heard}."
+        if self.state == "muted":
+            return "Muted: others hear silence. `voiceveil toggle` unmutes."
+        if self.state == "stopped":
+            return f"Stopped. {self.problem or ''}".strip()
+        return f"{'No input' if self.state == 'no_input' else 'Failed'}, so others hear silence. {self.problem}"
+
+    def differs_from(self, other: "Status") -> bool:
+        """In more than its running figures."""
+        return (self.sentence(), self.level, self.input) != (other.sentence(), other.level, other.input)

@@ -1,0 +1,1 @@
+"""Sound devices and the operating system. Uses nothing else of the project."""

@@ -1,0 +1,93 @@
+"""What the service needs from any sound system."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+BLOCK_S = 0.01
+# Input older than this is dropped, which is what keeps the delay from creeping up after a stall.
+STALE_S = 0.1
+
+
+class DeviceError(OSError):
+    """The message names the cause and the remedy."""
+
+
+class Source(Protocol):
+    latency_s: float
+
+    def read(self, timeout_s: float) -> Samples:
+        """All that has arrived, which is nothing if the time runs out. Raises EOFError at the end."""
+
+    def close(self) -> None: ...
+
+
+class Sink(Protocol):
+    """`buffer_s` is how much it holds ahead of the listener, or None if it has no clock of its own."""
+
+    buffer_s: float | None
+
+    def room(self) -> int:
+        """The number of samples that it takes now without adding delay."""
+
+    def write(self, samples: Samples) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Routing:
+    """The devices to use now. `problem` says why there is no microphone."""
+
+    microphone: str | None = None
+    loudspeaker: str | None = None
+    raw_listeners: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+class SoundSystem(Protocol):
+    """Raises DeviceError. `keep_routing` and `wait` run on one thread, and the streams on another."""
+
+    def name(self) -> str: ...
+
+    def microphones(self) -> list[Device]: ...
+
+    def outputs(self) -> list[Device]: ...
+
+    def virtual_output(self) -> str:
+        """The output that apps hear as a microphone."""
+
+    def virtual_ends(self) -> AbstractContextManager[tuple[str, str]]:
+        """That output, and the microphone that it is heard on. What is set up for the purpose is removed again."""
+
+    def keep_routing(self, wanted: str | None, last: str | None, virtual: bool) -> Routing:
+        """Picks the `wanted` microphone or a default one. With `virtual`, repairs the virtual microphone too."""
+
+    def wait(self, timeout_s: float) -> None:
+        """Returns early if a device changes."""
+
+    def open_source(self, name: str, rate_hz: int) -> Source: ...
+
+    def open_sink(self, name: str, rate_hz: int) -> Sink: ...
+
+
+def find_device(wanted: str, devices: list[Device], kind: str) -> str:
+    """By name, by description, or by a part of either that fits only one device."""
+    exact = [device for device in devices if wanted in (device.name, device.description)]
+    matches = exact or [d for d in devices if wanted.casefold() in f"{d.name}\n{d.description}".casefold()]
+    if len(matches) == 1:
+        return matches[0].name
+    found = ", ".join(device.name for device in matches or devices) or "none"
+    raise DeviceError(
+        f"{'More than one' if matches else 'No'} {kind} is named {wanted!r}. Found: {found}. Run `voiceveil devices`."
+    )

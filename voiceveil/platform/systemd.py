@@ -1,0 +1,48 @@
+"""The user service's unit, and the messages that tell systemd it is ready and alive."""
+
+import contextlib
+import os
+import socket
+
+UNIT_NAME = "voiceveil.service"
+_UNIT = """\
+[Unit]
+Description=voiceveil voice privacy filter
+After=pipewire-pulse.service pulseaudio.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={command}
+WatchdogSec=15
+TimeoutStartSec=300
+Restart=on-failure
+RestartSec=2
+# A core dump would hold raw audio.
+LimitCORE=0
+UMask=0077
+NoNewPrivileges=yes
+RestrictAddressFamilies=AF_UNIX
+RestrictNamespaces=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+SystemCallArchitectures=native
+SystemCallFilter=@system-service
+SystemCallErrorNumber=EPERM
+
+[Install]
+WantedBy=default.target
+"""
+
+
+def unit(command: list[str]) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"})
+    return _UNIT.format(command=" ".join(f'"{word.translate(escapes)}"' for word in command))
+
+
+def notify(message: str) -> None:
+    """Does nothing unless systemd started this process."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, contextlib.suppress(OSError):
+            channel.setblocking(False)
+            channel.sendto(message.encode(), "\0" + address[1:] if address.startswith("@") else address)
