@@ -23,7 +23,3 @@ def check_level(name: object) -> str:
     if not isinstance(name, str) or name not in LEVELS:
         raise ValueError(f"There is no level {name!r}. Choose one of {', '.join(LEVELS)}.")
     return name
-
-
-def is_weaker(name: str, than: str) -> bool:
-    return list(LEVELS).index(name) > list(LEVELS).index(than)

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import scipy.fft
 from numpy.typing import NDArray
 
 from voiceveil.dsp.frames import FRAME_S, FRAME_SAMPLES, RATE_HZ
@@ -88,8 +87,8 @@ class Vocoder:
         self._pulse_tail = pulses[count:]
         sources = np.stack([pulses[:count], self._random.standard_normal(count, np.float32)])
         sources = sources.reshape(2, -1, FRAME_SAMPLES)
-        rising, falling = scipy.fft.rfft(np.stack([sources * _RISE, sources * _RISE[::-1]]), _FFT_SIZE)
-        responses = scipy.fft.irfft((falling * filters[:, :-1] + rising * filters[:, 1:]).sum(0))
+        rising, falling = np.fft.rfft(np.stack([sources * _RISE, sources * _RISE[::-1]]), _FFT_SIZE)
+        responses = np.fft.irfft((falling * filters[:, :-1] + rising * filters[:, 1:]).sum(0))
 
         output = np.concatenate([self._ringing, silence(count)])
         for frame, response in enumerate(responses):

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sounddevice
 
-from voiceveil.platform.ports import BLOCK_S, Device, DeviceError, Routing, Samples, Sink, Source, find_device
+from voiceveil.platform.ports import BLOCK_S, Device, DeviceError, Routing, Samples, Sink, Source, choose_microphone
 
 # The start of the name of the end that is played into. Windows may cut names at 31 characters.
 _CABLES = ("BlackHole", "CABLE Input", "Loopback")
@@ -134,15 +134,7 @@ class PortAudioSystem:
                 sounddevice._initialize()
             microphones, index = self.microphones(), _host()["default_input_device"]
             default = _stable_name(sounddevice.query_devices(index)) if index >= 0 else None
-        names = [device.name for device in microphones]
-        try:
-            if wanted:
-                return Routing(find_device(wanted, microphones, "microphone"))
-            return Routing(next(name for name in (default, last, *names) if name in names))
-        except DeviceError as error:
-            return Routing(problem=str(error))
-        except StopIteration:
-            return Routing(problem="No microphone was found. Plug one in.")
+        return choose_microphone(microphones, wanted, default, last)
 
     def wait(self, timeout_s: float) -> None:
         time.sleep(timeout_s)

@@ -2,12 +2,13 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # `voiceveil toggle` should not wait for numpy
+    import numpy as np
+    from numpy.typing import NDArray
 
-Samples = NDArray[np.float32]
+Samples: TypeAlias = "NDArray[np.float32]"
 BLOCK_S = 0.01
 # Input older than this is dropped, which is what keeps the delay from creeping up after a stall.
 STALE_S = 0.1
@@ -47,12 +48,13 @@ class Device:
 
 @dataclass(frozen=True)
 class Routing:
-    """The devices to use now. `problem` says why there is no microphone."""
+    """The devices to use now. `problem` says why there is no microphone, and `usual` is the system's own choice."""
 
     microphone: str | None = None
     loudspeaker: str | None = None
     raw_listeners: tuple[str, ...] = ()
     problem: str | None = None
+    usual: str | None = None
 
 
 class SoundSystem(Protocol):
@@ -79,6 +81,18 @@ class SoundSystem(Protocol):
     def open_source(self, name: str, rate_hz: int) -> Source: ...
 
     def open_sink(self, name: str, rate_hz: int) -> Sink: ...
+
+
+def choose_microphone(devices: list[Device], wanted: str | None, default: str | None, last: str | None) -> Routing:
+    """The `wanted` one or none. If none is wanted: the system's default, the last default, or the first."""
+    names = [device.name for device in devices]
+    usual = next((name for name in (default, last, *names) if name in names), None)
+    if not wanted:
+        return Routing(usual, usual=usual, problem=None if usual else "No microphone was found. Plug one in.")
+    try:
+        return Routing(find_device(wanted, devices, "microphone"), usual=usual)
+    except DeviceError as error:
+        return Routing(usual=usual, problem=str(error))
 
 
 def find_device(wanted: str, devices: list[Device], kind: str) -> str:

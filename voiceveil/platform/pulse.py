@@ -3,12 +3,13 @@
 import contextlib
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pulsectl
 
 from voiceveil.platform import virtual_mic
-from voiceveil.platform.ports import Device, DeviceError, Routing, Sink, Source, find_device
+from voiceveil.platform.ports import Device, DeviceError, Routing, Sink, Source, choose_microphone
 from voiceveil.platform.pulse_streams import CLIENT_NAME, PulseSink, PulseSource
 
 _ERRORS = (pulsectl.PulseError, pulsectl.PulseDisconnected)
@@ -94,31 +95,18 @@ class PulseSystem:
             if virtual:
                 virtual_mic.ensure(server)
             sources = {source.name: source for source in server.source_list() if not virtual_mic.is_ours(source.name)}
-        microphone = problem = None
-        try:
-            microphone = self._choose(sources, wanted, [info.default_source_name, last])
-            if sources[microphone].mute:
-                problem = f"The microphone {microphone} is muted in the system's sound settings. Unmute it there."
-        except DeviceError as error:
-            problem = str(error)
-        loudspeaker = f"{info.default_sink_name}.monitor"
+        # A monitor is no microphone, but may be asked for by its full name.
+        devices = [Device(n, s.description) for n, s in sources.items() if _is_microphone(s) or n == wanted]
+        routing = choose_microphone(devices, wanted, info.default_source_name, last)
+        routing = replace(routing, raw_listeners=self.raw_listeners(routing.microphone))
+        if not routing.microphone:
+            return routing
+        source, loudspeaker = sources[routing.microphone], f"{info.default_sink_name}.monitor"
         # A "microphone" that merely copies the loudspeaker would be cancelled whole.
-        copies = microphone and loudspeaker in (microphone, sources[microphone].proplist.get("device.master_device"))
-        listeners = self.raw_listeners(microphone)
-        return Routing(microphone, loudspeaker if loudspeaker in sources and not copies else None, listeners, problem)
-
-    @staticmethod
-    def _choose(sources: dict[str, Any], wanted: str | None, preferred: list[str | None]) -> str:
-        if wanted in sources:
-            return str(wanted)
-        devices = [Device(name, source.description) for name, source in sources.items() if _is_microphone(source)]
-        if wanted:
-            return find_device(wanted, devices, "microphone")
-        names = [device.name for device in devices]
-        for name in (*preferred, *names):
-            if name in names:
-                return name
-        raise DeviceError("No microphone was found. Plug one in, or name a source with --input.")
+        if loudspeaker in sources and loudspeaker not in (source.name, source.proplist.get("device.master_device")):
+            routing = replace(routing, loudspeaker=loudspeaker)
+        muted = f"The microphone {source.name} is muted in the system's sound settings. Unmute it there."
+        return replace(routing, problem=muted) if source.mute else routing
 
     def wait(self, timeout_s: float) -> None:
         with self._connected() as server:
@@ -149,9 +137,9 @@ class PulseSystem:
                 virtual_mic.move_to_filter(server, recorder)
 
     def release(self, last: str | None) -> bool:
-        names = [device.name for device in self.microphones()]
         with self._connected() as server:
-            return virtual_mic.remove(server, last if last in names else next(iter(names), None))
+            routing = choose_microphone(self.microphones(), None, server.server_info().default_source_name, last)
+            return virtual_mic.remove(server, routing.microphone)
 
     def open_source(self, name: str, rate_hz: int) -> Source:
         return PulseSource(name, rate_hz)

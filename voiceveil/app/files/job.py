@@ -1,8 +1,9 @@
 """Anonymizes one recording."""
 
-import datetime
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 import av
@@ -56,7 +57,7 @@ def _convert(job: Job, level: str, overwrite: bool, advance: Callable[[float], N
         filtered = filter_aligned(watched(), recording.rate_hz, recording.channels, level)
         write(map(watch.after.note, filtered), partial, format_of(job.target), recording)
     remarks = [
-        f"silenced {_clock(start_s)} to {_clock(end_s)}"
+        f"silenced {timedelta(seconds=math.floor(start_s))} to {timedelta(seconds=math.ceil(end_s))}"
         + (f" on channel {channel + 1}" if recording.channels > 1 else "")
         + ", where there was sound but no speech was recognized."
         for channel in range(recording.channels if level == "veil" else 0)
@@ -65,7 +66,3 @@ def _convert(job: Job, level: str, overwrite: bool, advance: Callable[[float], N
     if recording.track_count > 1:
         remarks.append(f"only the first of its {recording.track_count} sound tracks was processed.")
     return remarks
-
-
-def _clock(seconds: float) -> datetime.timedelta:
-    return datetime.timedelta(seconds=round(seconds))

@@ -25,7 +25,7 @@ class Engine:
         self.input_failure: str | None = None
         self.output_failure: str | None = None
         self.busy_since: float | None = None
-        self.processed_at = -float("inf")
+        self.processed_at = self.late_at = -float("inf")
         self.alive_at = time.monotonic()
         self.load = self.latency_s = 0.0
         self.dropouts = 0
@@ -102,6 +102,8 @@ class Engine:
             whole = playout.play(silence(len(output)) if late else output)
             self.dropouts += flowing and (stalled or late or not whole)
             self.input_failure, heard_at, flowing = None, now, True
+            if late:
+                self.late_at = time.monotonic()
 
     def _filtered(self, block: Samples, device_latency_s: float) -> Samples:
         self.busy_since = started = time.monotonic()

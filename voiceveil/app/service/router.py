@@ -13,7 +13,7 @@ class Router:
 
     def __init__(self, system: SoundSystem, wanted: str | None, last: str | None, output: str | None) -> None:
         """`output` is a device's name, "-" for none, or None for the virtual microphone."""
-        self.system, self.wanted, self._last, self._virtual = system, wanted, last, output is None
+        self.system, self._wanted, self._last, self._virtual = system, wanted, last, output is None
         if output is None:
             self.output = system.virtual_output()
         else:
@@ -23,8 +23,8 @@ class Router:
         self.checked_at = time.monotonic()
 
     def check(self, repair: bool = True) -> None:
-        routing = self.system.keep_routing(self.wanted, self._last, self._virtual and repair)
-        self._last = routing.microphone or self._last
+        routing = self.system.keep_routing(self._wanted, self._last, self._virtual and repair)
+        self._last = routing.usual or self._last
         self.routing, self.failure, self.checked_at = routing, None, time.monotonic()
 
     def run(self) -> None:

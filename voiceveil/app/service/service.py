@@ -95,7 +95,8 @@ class Service:
             return "failed", router.failure or "The sound server does not answer. Restart it."
         if failure := engine.output_failure or engine.switch.failure:
             return "failed", failure
-        if now - (engine.busy_since or now) > _SILENT_AFTER_S or (engine.load > _OVERLOADED and not piped):
+        late = now - (engine.busy_since or now) > _SILENT_AFTER_S or now - engine.late_at < 2 * _SILENT_AFTER_S
+        if late or (engine.load > _OVERLOADED and not piped):
             return "failed", "The filter can't keep up. Close other programs."
         if engine.switch.level == "mute":
             return "muted", None
@@ -139,7 +140,7 @@ class Service:
             self._announced = status
 
     def _remember_microphone(self) -> None:
-        microphone = self._router.routing.microphone if self._router and not self._router.wanted else None
+        microphone = self._router.routing.usual if self._router else None
         if microphone and microphone != self._saved_input:
             self._saved_input = microphone
             with contextlib.suppress(OSError, ValueError):  # only a convenience
@@ -170,6 +171,7 @@ class Service:
         if self._router:
             self._router.check()
             self._start_thread(self._router.run)
+        self._remember_microphone()
         self._start_thread(self._engine.run)
         await self._control.listen()
         if not self._options.output:

@@ -1,0 +1,1 @@
+"""Measures voiceveil beside its baselines. See docs/measurements.md."""

@@ -1,0 +1,57 @@
+"""The running service on a headless sound server: delay from the microphone to an app, drift, memory and dropouts."""
+
+import argparse
+import time
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.corpus import RATE_HZ, load_speech
+from benchmarks.memory import memory_mb
+from benchmarks.signals import delay_ms
+from benchmarks.sound_server import Desktop, Recorder
+
+_TRIAL_S = 28
+
+
+def _timed(recorder: Recorder) -> tuple[np.ndarray, float]:
+    """The samples, and the time at which the first one typically counts as having reached the app."""
+    return recorder.samples(), float(np.median([at - count / RATE_HZ for at, count in list(recorder.arrivals)]))
+
+
+def _trial_ms(desktop: Desktop, direct: Recorder, veiled: Recorder, speech: np.ndarray) -> float:
+    """How much later an app on the virtual microphone hears a sound than one at the real microphone's source."""
+    direct.forget()
+    veiled.forget()
+    desktop.play(speech)
+    (said, said_at), (heard, heard_at) = _timed(direct), _timed(veiled)
+    return delay_ms(said, heard, RATE_HZ, 1000) + 1000 * (heard_at - said_at)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
+    parser.add_argument("--server", choices=["pulse", "pipewire"], default="pulse")
+    parser.add_argument("--minutes", type=float, default=2)
+    parser.add_argument("--level", default="veil")
+    args = parser.parse_args()
+    speech = load_speech(args.speech, _TRIAL_S)
+    with Desktop(args.server) as desktop:
+        service = desktop.start_filter("--level", args.level)
+        direct, veiled = desktop.record("room.monitor"), desktop.record()
+        started, delays, memories = time.monotonic(), [], []
+        while time.monotonic() - started < 60 * args.minutes:
+            delays.append(_trial_ms(desktop, direct, veiled, speech))
+            memories.append(memory_mb(service))
+            print(f"{time.monotonic() - started:.0f} s: {delays[-1]:.0f} ms, {desktop.status()}", flush=True)
+        quarter = max(1, len(delays) // 4)
+        print(
+            f"{args.server}: delay {np.median(delays):.0f} ms (at most {max(delays):.0f}), "
+            f"drift {np.median(delays[-quarter:]) - np.median(delays[:quarter]):+.1f} ms, "
+            f"memory {memories[-1] - memories[0]:+.1f} MB (peak {memory_mb(service, 'VmHWM'):.0f}), "
+            f"{desktop.status()['dropouts']} dropouts"
+        )
+
+
+if __name__ == "__main__":
+    main()

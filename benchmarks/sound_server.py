@@ -1,0 +1,181 @@
+"""A private, headless sound server, for the live benchmark and the tests.
+
+What is played into the sink "room" is heard by the default source, "mic".
+"""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+RATE_HZ = 16_000
+_RAW = ["--raw", "--format=float32le", f"--rate={RATE_HZ}", "--channels=1"]
+
+
+def wait_until(condition: Callable[[], object], timeout_s: float = 20) -> object:
+    deadline = time.monotonic() + timeout_s
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"still waiting after {timeout_s} s")
+        time.sleep(0.03)
+    return result
+
+
+class Recorder:
+    """An app that records, as any other would."""
+
+    def __init__(self, process: subprocess.Popen) -> None:
+        self.process = process
+        self.arrivals: list[tuple[float, int]] = []
+        self._data = bytearray()
+        threading.Thread(target=self._collect, daemon=True).start()
+
+    def _collect(self) -> None:
+        while chunk := os.read(self.process.stdout.fileno(), 65_536):
+            self._data += chunk
+            self.arrivals.append((time.monotonic(), len(self._data) // 4))
+
+    def samples(self) -> np.ndarray:
+        data = bytes(self._data)
+        return np.frombuffer(data, "<f4", len(data) // 4)
+
+    def forget(self) -> None:
+        del self._data[: len(self._data) // 4 * 4]
+        self.arrivals = []
+
+
+class Desktop:
+    """A user's folders and processes, apart from the real ones. `kind` is "pulse", "pipewire", or None for no server."""
+
+    def __init__(self, kind: str | None) -> None:
+        self.kind = kind
+        self._folder = tempfile.TemporaryDirectory(prefix="vv")
+        self.folder = Path(self._folder.name)
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PULSE", "PIPEWIRE"))}
+        self.env |= {f"XDG_{name}_HOME": str(self.folder / name.lower()) for name in ("CONFIG", "STATE", "DATA")}
+        self.env |= {"XDG_RUNTIME_DIR": str(self.folder), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.folder}/bus"}
+        self.env |= {"PULSE_SERVER": f"unix:{self.folder}/pulse/native"}
+        self.log = self.folder / "log"
+        self._processes: list[subprocess.Popen] = []
+        self._server: list[subprocess.Popen] = []
+
+    def __enter__(self) -> "Desktop":
+        if self.kind:
+            self.start("dbus-daemon", "--session", f"--address={self.env['DBUS_SESSION_BUS_ADDRESS']}")
+            wait_until((self.folder / "bus").exists)
+            self.start_server()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in reversed(self._processes):
+            process.kill()
+            process.wait()
+        self._folder.cleanup()
+
+    def start(self, *command: object, **options: object) -> subprocess.Popen:
+        with self.log.open("a") as log:
+            defaults = {"env": self.env, "stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            self._processes.append(subprocess.Popen([str(word) for word in command], **defaults | options))
+        return self._processes[-1]
+
+    def run(self, *command: object, **options: object) -> subprocess.CompletedProcess:
+        defaults = {"env": self.env, "capture_output": True, "text": True, "timeout": 120}
+        stdin = {} if "input" in options else {"stdin": subprocess.DEVNULL}
+        return subprocess.run([str(word) for word in command], **defaults | stdin | options)
+
+    def pactl(self, *arguments: object) -> str:
+        return self.run("pactl", *arguments, check=True).stdout.strip()
+
+    def start_server(self) -> None:
+        if self.kind == "pulse":
+            flags = ["-n", "--exit-idle-time=-1", "--realtime=no", "--use-pid-file=no"]
+            self._server = [self.start("pulseaudio", *flags, "-L", "module-native-protocol-unix")]
+        else:
+            self._server = [self.start("pipewire")]
+            wait_until((self.folder / "pipewire-0").exists)
+            self._server += [self.start("wireplumber"), self.start("pipewire-pulse")]
+        wait_until(lambda: self.run("pactl", "info").returncode == 0)
+        for sink in ("speakers", "room"):
+            self.pactl("load-module", "module-null-sink", f"sink_name={sink}", "norewinds=1")
+        self.plug_in("mic")
+        for kind, name in (("sink", "speakers"), ("source", "mic")):
+            wait_until(lambda kind=kind, name=name: self.run("pactl", f"set-default-{kind}", name).returncode == 0)
+        wait_until(lambda: self.pactl("get-default-source") in ("mic", "voiceveil"))
+
+    def stop_server(self) -> None:
+        for process in reversed(self._server):
+            process.terminate()
+            process.wait()
+
+    def plug_in(self, name: str, *settings: str) -> None:
+        self.pactl("load-module", "module-remap-source", "master=room.monitor", f"source_name={name}", *settings)
+        wait_until(lambda: f"\t{name}\t" in self.pactl("list", "short", "sources"))
+
+    def unload(self, argument: str) -> None:
+        """Unloads the module that has this argument."""
+        lines = self.pactl("list", "short", "modules").splitlines()
+        self.pactl("unload-module", next(line.split()[0] for line in lines if argument in line.split()))
+
+    def voiceveil(self, *arguments: object, **options: object) -> subprocess.CompletedProcess:
+        return self.run(sys.executable, "-m", "voiceveil", *arguments, **options)
+
+    def status(self) -> dict:
+        return json.loads(self.voiceveil("status", "--json", check=True).stdout)
+
+    def _status_from_socket(self) -> dict:
+        """Far cheaper to poll than the command."""
+        with socket.socket(socket.AF_UNIX) as channel, contextlib.suppress(OSError, ValueError):
+            channel.settimeout(5)
+            channel.connect(str(self.folder / "voiceveil/control.sock"))
+            channel.sendall(b'{"command": "status"}\n')
+            return json.loads(channel.makefile().readline())
+        return {"state": "stopped"}
+
+    def wait_for(self, state: str, timeout_s: float = 60) -> dict:
+        try:
+            return wait_until(lambda: (status := self._status_from_socket())["state"] == state and status, timeout_s)
+        except TimeoutError as error:
+            raise TimeoutError(f"not {state} but {self.status()}\n{self.log.read_text()}") from error
+
+    def start_filter(self, *arguments: object, state: str = "protecting", **options: object) -> subprocess.Popen:
+        process = self.start(sys.executable, "-m", "voiceveil", "run", *arguments, **options)
+        self.wait_for(state)
+        return process
+
+    def record(self, source: str | None = None, name: str = "Calling app") -> Recorder:
+        device = [f"--device={source}"] if source else []
+        command = ["parec", *_RAW, "--latency-msec=10", f"--client-name={name}", *device]
+        recorder = Recorder(self.start(*command, stdout=subprocess.PIPE))
+        wait_until(lambda: len(recorder.samples()))
+        return recorder
+
+    def start_playing(self, audio: np.ndarray, sink: str = "room") -> subprocess.Popen:
+        with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
+            file.write(audio.astype("<f4").tobytes())
+        return self.start("pacat", *_RAW, "--latency-msec=100", f"--device={sink}", file.name)
+
+    def play(self, audio: np.ndarray, sink: str = "room") -> None:
+        """Returns once its last word has had the time to come through."""
+        self.start_playing(np.pad(audio, (RATE_HZ // 5, RATE_HZ // 2)), sink).wait()
+
+    @contextlib.contextmanager
+    def frozen(self, *processes: subprocess.Popen):
+        """With no processes named, everything stands still, as when the computer sleeps."""
+        processes = processes or tuple(self._processes)
+        for process in processes:
+            process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for process in processes:
+                process.send_signal(signal.SIGCONT)

@@ -1,0 +1,68 @@
+"""CPU time beside Mimi and the baselines, the time of each block, and the graph's delay. One thread each."""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import scipy.signal
+import torch
+from threadpoolctl import threadpool_limits
+from transformers import MimiModel
+
+import voiceveil
+from benchmarks.corpus import RATE_HZ, load_speech
+from benchmarks.signals import delay_ms
+from benchmarks.systems import SYSTEMS
+
+_SECONDS, _ROUNDS, _MIMI_FILE_S = 60, 3, 10
+
+
+def _cpu_s(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
+
+
+@torch.no_grad()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
+    speech = load_speech(parser.parse_args().speech, _SECONDS)
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+    mimi = MimiModel.from_pretrained("kyutai/mimi").eval()
+    files = torch.from_numpy(scipy.signal.resample_poly(speech, 3, 2)).reshape(-1, 1, 1, _MIMI_FILE_S * 24_000)
+    blocks = scipy.signal.resample_poly(speech, 3, 1).reshape(-1, 480)
+    streams = {level: voiceveil.Filter(48_000, level) for level in ("veil", "mask")}
+    block_ms: dict[str, list[float]] = {level: [] for level in streams}
+
+    def stream(level: str) -> None:
+        for block in blocks:
+            started = time.perf_counter()
+            streams[level].process(block)
+            block_ms[level].append(1000 * (time.perf_counter() - started))
+
+    work = {
+        "mimi": lambda: [mimi.decode(mimi.encode(file).audio_codes) for file in files],
+        "veil": lambda: stream("veil"),
+        "mask": lambda: stream("mask"),
+        "pitch-shift": lambda: SYSTEMS["pitch-shift"](speech),
+        "mcadams": lambda: SYSTEMS["mcadams"](speech),
+    }
+    rounds = np.array([[_cpu_s(job) / _SECONDS for job in work.values()] for _ in range(_ROUNDS)])
+    costs = dict(zip(work, np.median(rounds, 0), strict=True))
+    for name, cost in costs.items():
+        print(f"{name}: {cost:.4f} CPU s for each second of audio, {cost / costs['mimi']:.3f} of Mimi's")
+    for level, times in block_ms.items():
+        live = voiceveil.Filter(RATE_HZ, level)
+        print(
+            f"{level}: a 10 ms block takes {np.mean(times):.2f} ms on average, {np.quantile(times, 0.999):.2f} at the "
+            f"99.9th percentile and {max(times):.2f} at worst. Delay: {delay_ms(speech, live.process(speech), RATE_HZ)}"
+            f" ms measured, {1000 * live.delay_samples / RATE_HZ:.1f} declared."
+        )
+
+
+if __name__ == "__main__":
+    main()

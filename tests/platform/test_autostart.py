@@ -1,0 +1,21 @@
+import plistlib
+import sys
+
+from voiceveil.platform import autostart
+
+
+def test_the_systemd_unit_is_valid_and_comes_and_goes(bare):
+    units = bare.folder / "config/systemd/user"
+    bare.voiceveil("autostart", "on", check=True)
+    assert (units / "default.target.wants/voiceveil.service").resolve() == units / "voiceveil.service"
+    verdict = bare.run("systemd-analyze", "--user", "verify", units / "voiceveil.service")
+    assert verdict.returncode == 0 and "voiceveil.service" not in verdict.stderr
+    bare.voiceveil("autostart", "off", check=True)
+    assert not list(units.rglob("*.service"))
+
+
+def test_macos_gets_a_launch_agent(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = autostart.set_autostart(True, ["/a b/<python>", "run"])
+    assert plistlib.loads(path.read_bytes())["ProgramArguments"] == ["/a b/<python>", "run"]
