@@ -55,7 +55,7 @@ class Recorder:
 
 
 class Desktop:
-    """A user's folders and processes, apart from the real ones. `kind` is "pulse", "pipewire", or None for no server."""
+    """A user's folders and processes, kept apart. `kind` is "pulse", "pipewire", or None for no server."""
 
     def __init__(self, kind: str | None) -> None:
         self.kind = kind

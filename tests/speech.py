@@ -42,6 +42,13 @@ def words_found(audio, words=WORDS):
     return jiwer.process_words(words, transcribe(audio) or "-").hits / len(words.split())
 
 
+def pitch_hz(audio):
+    """The median over the loud frames, by autocorrelation."""
+    frames = audio[: len(audio) // 640 * 640].reshape(-1, 640)
+    lags = np.fft.irfft(np.abs(np.fft.rfft(frames[frames.std(1) > audio.std()], 1280)) ** 2)
+    return np.median(RATE / (45 + lags[:, 45:220].argmax(1)))
+
+
 def holds_raw_voice(audio):
     return waveform_match(reading(), audio, RATE) > 0.4
 

@@ -107,7 +107,7 @@ def validate(network: Classifier, examples: Examples) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=1200)
     args = parser.parse_args()
     checkpoint = args.work / "classifier.pt"
     network, examples, held = Classifier(), Examples(args.work, False), Examples(args.work, True)

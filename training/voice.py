@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from training.classifier import Classifier
 from training.descent import Descent, resume, save
@@ -51,26 +50,6 @@ class Voice(nn.Module):
         return (self.scaled(shares, past) * self.spread + self.mean)[0]
 
 
-class Critic(nn.Module):
-    """Tells the reader's envelopes from the model's, which a plain loss leaves blurred."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        bands = ENVELOPE.stop - ENVELOPE.start
-        layers = [nn.Conv1d(2 * bands, 128, 3), nn.Conv1d(128, 128, 4, 2), nn.Conv1d(128, 128, 4, 2)]
-        self.layers = nn.ModuleList(layers)
-        self.verdicts = nn.ModuleList(nn.Conv1d(128, 1, 1) for _ in layers)
-
-    def forward(self, parameters: Tensor) -> Tensor:
-        envelope = parameters[..., ENVELOPE]
-        signal = torch.cat([envelope, 4 * envelope.diff(prepend=envelope[..., :1])], -1).transpose(1, 2)
-        scores = []
-        for layer, verdict in zip(self.layers, self.verdicts, strict=True):
-            signal = functional.leaky_relu(layer(signal), 0.2)
-            scores.append(verdict(signal))
-        return torch.cat(scores, -1)
-
-
 @torch.no_grad()
 def load_readings(work: Path) -> tuple[Tensor, Tensor]:
     """All readings end to end: the codes, and the parameters that belong VOICE_LOOKAHEAD_FRAMES behind them."""
@@ -104,33 +83,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--critic-weight", type=float, default=0.1)
-    parser.add_argument("--name", default="voice")
     args = parser.parse_args()
     shares, parameters = load_readings(args.work)
-    network, critic, checkpoint = Voice(), Critic(), args.work / f"{args.name}.pt"
+    network, checkpoint = Voice(), args.work / "voice.pt"
     network.mean, network.spread = parameters.mean(0), parameters.std(0).clamp(min=0.1)
     first = resume(network, checkpoint)
     parameters = (parameters - network.mean) / network.spread
-    descent, critic_descent = Descent(network, 3e-3, 0.1), torch.optim.AdamW(critic.parameters(), 5e-4, (0.5, 0.9))
-    losses = []
+    descent, losses = Descent(network, 3e-3, 0.1), []
     for step in range(first, args.steps):
         starts = torch.randint((len(shares) - CROP_FRAMES) // FRAMES_PER_STEP, (CROPS, 1)) * FRAMES_PER_STEP
         frames = starts + torch.arange(CROP_FRAMES)
         made, wanted = network.scaled(shares[frames], Past()), parameters[frames]
         loss = regression_loss(made, wanted, 1 - 0.8 * shares[frames][..., SILENCE])
         losses.append(loss.item())
-        if args.critic_weight and step > args.steps // 3:
-            critic_descent.zero_grad()
-            ((critic(wanted) - 1).square().mean() + critic(made.detach()).square().mean()).backward()
-            critic_descent.step()
-            loss = loss + args.critic_weight * (critic(made) - 1).square().mean()
         descent.step(loss, step / args.steps)
         if (step + 1) % 100 == 0 or step + 1 == args.steps:
             print(f"step {step + 1}: loss {np.mean(losses[-100:]):.3f}", flush=True)
             save(network, step + 1, checkpoint)
     example = torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT)
-    export(network, example, args.work / "assets" / f"{args.name}.onnx", keep_float=("exit",))
+    export(network, example, args.work / "assets" / "voice.onnx", keep_float=("exit",))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.signals import delay_ms
 from benchmarks.sound_server import wait_until
-from tests.speech import RATE, holds_raw_voice, is_veiled_speech, words_found
+from tests.speech import RATE, holds_raw_voice, is_veiled_speech, pitch_hz, words_found
 
 
 def hears(desktop, app, speech):
@@ -21,7 +21,8 @@ def hears(desktop, app, speech):
 
 
 def test_an_app_on_the_default_microphone_hears_the_words_and_not_the_voice(desktop, speech):
-    assert holds_raw_voice(hears(desktop, before := desktop.record(), speech))
+    before = desktop.record()
+    assert holds_raw_voice(hears(desktop, before, speech))
     before.process.kill()
     desktop.start_filter()
     app = desktop.record()
@@ -170,9 +171,9 @@ def test_release_gives_the_default_back_to_the_microphone_that_had_it(desktop):
 
 
 def test_an_overloaded_machine_leaks_nothing(desktop, speech):
-    service = desktop.start_filter(preexec_fn=lambda: os.nice(19))
+    service = desktop.start_filter()
     app = desktop.record()
-    burners = [desktop.start("sh", "-c", "while :; do :; done") for _ in range(2 * len(os.sched_getaffinity(0)))]
+    burners = [desktop.start("sh", "-c", "while :; do :; done") for _ in range(12 * len(os.sched_getaffinity(0)))]
     assert not holds_raw_voice(hears(desktop, app, speech))
     for burner in burners:
         burner.kill()
@@ -207,6 +208,16 @@ def test_levels_change_live_and_a_restart_stays_muted(pulse, speech):
     assert not hears(pulse, app, speech[:RATE]).any()
     pulse.voiceveil("toggle", check=True)
     assert is_veiled_speech(hears(pulse, app, speech))
+
+
+def test_the_voice_changes_live_and_is_stored(pulse, speech):
+    pulse.start_filter()
+    app = pulse.record()
+    pulse.voiceveil("voice", "male", check=True)
+    assert pitch_hz(hears(pulse, app, speech)) < 135
+    pulse.voiceveil("stop", check=True)
+    pulse.start_filter()
+    assert pulse.status()["voice"] == "male"
 
 
 def test_a_second_service_is_refused_and_the_first_goes_on(desktop, speech):

@@ -84,7 +84,7 @@ def test_bad_and_flooding_clients_are_refused_and_leave_the_audio_alone(as_user,
 def test_muting_works_even_if_the_settings_file_has_been_spoiled(as_user, service):
     (as_user.folder / "config/voiceveil").mkdir(parents=True)
     (as_user.folder / "config/voiceveil/settings.toml").write_text("level = ")
-    assert "The level is mute now" in as_user.voiceveil("toggle").stderr
+    assert "a restart will forget" in as_user.voiceveil("toggle").stderr
     assert as_user.status()["state"] == "muted"
 
 

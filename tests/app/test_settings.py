@@ -11,9 +11,10 @@ def path(as_user):
 
 def test_a_file_of_version_1_opens_whole(path):
     path.write_text(
-        'version = 1\nlevel = "mask"\nmuted = true\ninput = "Yeti"\nlast_input = "mic"\necho_cancel = false'
+        'version = 1\nlevel = "mask"\nvoice = "male"\nmuted = true\n'
+        'input = "Yeti"\nlast_input = "mic"\necho_cancel = false'
     )
-    assert load_settings() == Settings(1, "mask", True, "Yeti", "mic", False)
+    assert load_settings() == Settings(1, "mask", "male", True, "Yeti", "mic", False)
 
 
 def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):
@@ -27,6 +28,7 @@ def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):
     ("line", "remedy"),
     [
         ('level = "off"', "mute, veil, mask"),
+        ('voice = "mine"', "neutral, female, male"),
         ('levle = "mute"', "Use one of"),
         ('muted = "true"', "without quotes"),
         ("muted = 1", "true or false"),

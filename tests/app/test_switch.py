@@ -14,27 +14,28 @@ def run(switch, audio):
 
 @pytest.mark.parametrize("level", ["mute", "veil"])
 def test_raising_the_level_ends_the_own_voice_within_10_ms_and_without_a_click(level):
-    switch, tone = Switch(RATE, "mask"), (0.5 * np.cos(2 * np.pi * 100 * np.arange(RATE) / RATE)).astype(np.float32)
+    switch = Switch(RATE, "mask", "neutral")
+    tone = (0.5 * np.cos(2 * np.pi * 100 * np.arange(RATE) / RATE)).astype(np.float32)
     before = run(switch, tone)
-    switch.level = level
+    switch.select(level, "neutral")
     after = run(switch, tone)
     assert np.abs(before[-10:]).mean() > 0.2 and np.abs(after[70:80]).max() < 0.15 and not after[80:].any()
     assert np.abs(after[:10]).mean() > 0.2
 
 
 def test_nothing_said_before_or_during_a_mute_comes_out_after_it(speech):
-    switch = Switch(RATE, "veil")
+    switch = Switch(RATE, "veil", "neutral")
     assert run(switch, speech[:RATE])[-1600:].any()
-    switch.level = "mute"
+    switch.select("mute", "neutral")
     assert not run(switch, speech[RATE : 2 * RATE])[80:].any()
-    switch.level = "veil"
+    switch.select("veil", "neutral")
     assert not run(switch, np.zeros(RATE, np.float32)).any()
 
 
 @pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda output: output * np.nan])
 @pytest.mark.parametrize("output_width", [118, 84], ids=["encoder", "voice"])
 def test_a_failing_model_gives_silence_and_is_tried_again(speech, monkeypatch, fault, output_width):
-    switch, step = Switch(RATE, "veil"), StreamingModel.step
+    switch, step = Switch(RATE, "veil", "neutral"), StreamingModel.step
 
     def failing(model, values):
         output = step(model, values)

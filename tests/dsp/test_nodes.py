@@ -12,6 +12,7 @@ from voiceveil.dsp.masker import Masker
 from voiceveil.dsp.resample import Resampler
 from voiceveil.filter import Filter
 from voiceveil.models.anonymizer import Anonymizer
+from voiceveil.voices import VOICES
 
 NODES = {
     "up": lambda: Resampler(16_000, 24_000),
@@ -22,7 +23,7 @@ NODES = {
     "limiter": lambda: Limiter(RATE),
     "masker": lambda: Masker(RATE),
     "mute": Mute,
-    "anonymizer": Anonymizer,
+    "anonymizer": lambda: Anonymizer(VOICES["neutral"]),
     "veil": lambda: Filter(RATE),
     "veil at 44.1 kHz": lambda: Filter(44_100),
     "mask": lambda: Filter(RATE, "mask"),

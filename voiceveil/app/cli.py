@@ -14,9 +14,12 @@ from voiceveil.app.status import STOPPED_ADVICE, Status
 from voiceveil.levels import DEFAULT_LEVEL, LEVELS
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_server, sound_system
+from voiceveil.voices import DEFAULT_VOICE, VOICES
 
 _LEVEL = click.Choice(list(LEVELS), case_sensitive=False)
 _LEVEL_HELP = "What others hear. " + " ".join(f"{name}: {level.heard}." for name, level in LEVELS.items())
+_VOICE = click.Choice(list(VOICES), case_sensitive=False)
+_VOICE_HELP = "The voice of veil. The default, neutral, is the largest crowd to hide in."
 _PATH = click.Path(path_type=Path)
 
 
@@ -28,18 +31,19 @@ def commands() -> None:
 
 @commands.command()
 @click.option("--level", type=_LEVEL, help=f"{_LEVEL_HELP}  [default: the stored level]")
+@click.option("--voice", type=_VOICE, help=f"{_VOICE_HELP}  [default: the stored voice]")
 @click.option("--input", "source", metavar="NAME|-", help="A microphone, or - for raw 16-bit mono PCM on stdin.")
 @click.option(
     "--output", metavar="NAME|-", help="An output device, or - for stdout.  [default: the virtual microphone]"
 )
 @click.option("--rate", type=click.IntRange(8_000, 192_000), metavar="HZ", help="[default: 16000 with -, or 48000]")
-def run(level: str | None, source: str | None, output: str | None, rate: int | None) -> None:
+def run(level: str | None, voice: str | None, source: str | None, output: str | None, rate: int | None) -> None:
     """Filter the microphone live, into the virtual microphone `voiceveil`."""
     from voiceveil.app.service.service import Options, run_service
 
     if output == "-" and sys.stdout.isatty():
         raise ValueError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
-    run_service(Options(level, source, output, rate))
+    run_service(Options(level, voice, source, output, rate))
     # The audio thread may be inside a model or a blocked read, where the interpreter's own clean-up can crash.
     os._exit(0)
 
@@ -48,16 +52,20 @@ def run(level: str | None, source: str | None, output: str | None, rate: int | N
 @click.argument("source", metavar="IN", type=click.Path(exists=True, path_type=Path))
 @click.argument("target", metavar="OUT", type=_PATH)
 @click.option("--level", type=_LEVEL, default=DEFAULT_LEVEL, show_default=True, help=_LEVEL_HELP)
+@click.option("--voice", type=_VOICE, default=DEFAULT_VOICE, help=_VOICE_HELP)
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True, help="Recordings to do at once.")
 @click.option("--overwrite", is_flag=True, help="Replace results that exist already.")
 @click.option("--rename", is_flag=True, help="Give a folder's results neutral names.")
 @click.option("--key", type=_PATH, help="Where --rename keeps the old names.  [default: OUT-key.csv, beside OUT]")
-def file(source: Path, target: Path, level: str, jobs: int, overwrite: bool, rename: bool, key: Path | None) -> None:
+def file(
+    source: Path, target: Path, level: str, voice: str, jobs: int, overwrite: bool, rename: bool, key: Path | None
+) -> None:
     """Anonymize a recording, or a folder of them."""
     import signal
 
     from voiceveil.app.files import plan
     from voiceveil.app.files.batch import run_batch
+    from voiceveil.app.files.job import Treatment
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
     if (rename and not source.is_dir()) or (key and not rename):
@@ -71,7 +79,7 @@ def file(source: Path, target: Path, level: str, jobs: int, overwrite: bool, ren
         click.echo(f"The key to the new names is {key}. Keep it private.", err=True)
     if level == "mask":
         click.echo("The level mask keeps the speaker's own voice. It is not anonymous.", err=True)
-    failures = run_batch(work, level, overwrite, jobs)
+    failures = run_batch(work, Treatment(level, voice, overwrite), jobs)
     if source.is_dir():
         click.echo(f"Wrote {len(work) - failures} of {len(work)} recordings to {target}.", err=True)
     sys.exit(bool(failures))
@@ -112,6 +120,13 @@ def _describe(report: Status) -> str:
 def level(name: str) -> None:
     """Change the running filter's level, and store it."""
     click.echo(client.ask("level", name).sentence())
+
+
+@commands.command(epilog=_VOICE_HELP)
+@click.argument("name", type=_VOICE)
+def voice(name: str) -> None:
+    """Change the running filter's voice, and store it."""
+    click.echo(f"The voice is {client.ask('voice', name).voice}.")
 
 
 @commands.command()

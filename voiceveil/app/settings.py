@@ -10,7 +10,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from voiceveil.app.atomic import atomically
-from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.levels import DEFAULT_LEVEL, check_level
+from voiceveil.voices import DEFAULT_VOICE, check_voice
 
 VERSION = 1
 _LARGEST_BYTES = 65_536
@@ -22,6 +23,7 @@ class Settings:
 
     version: int = VERSION
     level: str = DEFAULT_LEVEL
+    voice: str = DEFAULT_VOICE
     muted: bool = False
     input: str = ""
     last_input: str = ""
@@ -39,8 +41,11 @@ def settings_path() -> Path:
 def _problem(key: str, value: object) -> str | None:
     if key not in _DEFAULTS:
         return f"there is no setting {key!r}. Use one of {', '.join(_DEFAULTS)}"
-    if key == "level" and value not in tuple(LEVELS):
-        return f"there is no level {value!r}. Write one of {', '.join(LEVELS)}, in quotes"
+    if check := {"level": check_level, "voice": check_voice}.get(key):
+        try:
+            check(value)
+        except ValueError as error:
+            return str(error).rstrip(".")
     if type(value) is not type(_DEFAULTS[key]):
         return f"{key} is {value!r}. Write {_EXPECTED[type(_DEFAULTS[key])]}"
     if key == "version" and value != VERSION:

@@ -18,6 +18,8 @@ class Status:
     dropouts: int = 0
     raw_listeners: tuple[str, ...] = ()
     problem: str | None = None
+    input_peak: float = 0
+    output_peak: float = 0
 
     def sentence(self) -> str:
         if self.state == "exposed":
@@ -26,8 +28,9 @@ class Status:
                 "Run `voiceveil reroute`, or choose the microphone `voiceveil` there."
             )
         if self.state == "protecting" and self.level:
-            start = "Weakly protecting" if self.level == "mask" else "Protecting"
-            return f"{start}: others hear {LEVELS[self.level].heard}."
+            if self.level == "mask":
+                return f"Weakly protecting: others hear {LEVELS[self.level].heard}."
+            return f"Protecting: others hear {LEVELS[self.level].heard} ({self.voice})."
         if self.state == "muted":
             return "Muted: others hear silence. `voiceveil toggle` unmutes."
         if self.state == "stopped":
@@ -36,4 +39,7 @@ class Status:
 
     def differs_from(self, other: "Status") -> bool:
         """In more than its running figures."""
-        return (self.sentence(), self.level, self.input) != (other.sentence(), other.level, other.input)
+        return self._news() != other._news()
+
+    def _news(self) -> tuple[str | None, ...]:
+        return self.sentence(), self.level, self.voice, self.input

@@ -28,7 +28,7 @@ _BINS_HZ = np.linspace(0, RATE_HZ / 2, _FFT_SIZE // 2 + 1)
 _RISE = ((np.arange(FRAME_SAMPLES) + 0.5) / FRAME_SAMPLES).astype(np.float32)
 
 
-def _interpolation(from_hz: Memory, to_hz: Memory) -> Samples:
+def interpolation(from_hz: Memory, to_hz: Memory) -> Samples:
     return np.array([np.interp(to_hz, from_hz, row) for row in np.eye(len(from_hz))], np.float32)
 
 
@@ -38,7 +38,7 @@ def _minimum_phase(log_amplitudes: Samples) -> Samples:
     return np.fft.rfft(2 * cepstrum, _FFT_SIZE).imag.astype(np.float32)
 
 
-_TO_AMPLITUDE, _TO_NOISE_SHARE = _interpolation(ENVELOPE_HZ, _BINS_HZ), _interpolation(NOISE_HZ, ENVELOPE_HZ)
+_TO_AMPLITUDE, _TO_NOISE_SHARE = interpolation(ENVELOPE_HZ, _BINS_HZ), interpolation(NOISE_HZ, ENVELOPE_HZ)
 _TO_PHASE = _minimum_phase(_TO_AMPLITUDE)
 # Keeps the rumble out of unvoiced sounds.
 _NOISE_TILT = np.interp(ENVELOPE_HZ, [0, 250], [-2.5, 0]).astype(np.float32)

@@ -1,15 +1,15 @@
 """Recognizes the sounds of speech, throws all else away, and speaks them again."""
 
-from pathlib import Path
-
 import numpy as np
 
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.timbre import TimbreShift
 from voiceveil.models.codes import SILENCE, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
 from voiceveil.models.runtime import ASSETS, StreamingModel
+from voiceveil.voices import Voice
 
 VOICE_LOOKAHEAD_FRAMES = 0
 _FADE_FRAMES = 8
@@ -18,8 +18,8 @@ _FADE_FRAMES = 8
 class Speaker:
     """Turns codes into sound. It never sees the input's samples."""
 
-    def __init__(self, assets: Path = ASSETS) -> None:
-        self._model = StreamingModel(assets / "voice.onnx")
+    def __init__(self, voice: Voice) -> None:
+        self._model, self._shift = StreamingModel(ASSETS / "voice.onnx"), TimbreShift(voice.pitch_hz, voice.formants)
         self._vocoder = vocoder.Vocoder()
         self.reset()
 
@@ -30,8 +30,7 @@ class Speaker:
 
     def speak(self, codes: Codes) -> Samples:
         shares = codes.shares()
-        parameters = self._model.step(shares)
-        parameters[:, vocoder.VOICING] = parameters[:, vocoder.VOICING] > 0.5
+        parameters = self._shift.apply(self._model.step(shares))
         gains = np.empty(len(shares), np.float32)
         for frame, share in enumerate(shares[:, SILENCE]):
             self._silent_frames = self._silent_frames + 1 if share == 1 else 0
@@ -44,8 +43,8 @@ class Anonymizer:
 
     delay_s = (FRAMES_PER_STEP + LOOKAHEAD_FRAMES + VOICE_LOOKAHEAD_FRAMES) * FRAME_S + vocoder.Vocoder.delay_s
 
-    def __init__(self, assets: Path = ASSETS) -> None:
-        self._encoder, self._speaker = Encoder(assets), Speaker(assets)
+    def __init__(self, voice: Voice) -> None:
+        self._encoder, self._speaker = Encoder(), Speaker(voice)
         self.reset()
 
     def reset(self) -> None:

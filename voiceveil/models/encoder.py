@@ -1,7 +1,5 @@
 """Hears 40 ms of audio at a time, and gives its content codes."""
 
-from pathlib import Path
-
 import numpy as np
 
 from voiceveil.dsp.gate import SpeechGate
@@ -14,8 +12,8 @@ _PARTS = ("ear", "lower", "upper", "classifier")
 
 
 class Encoder:
-    def __init__(self, assets: Path = ASSETS) -> None:
-        self._parts = [StreamingModel(assets / f"{name}.onnx") for name in _PARTS]
+    def __init__(self) -> None:
+        self._parts = [StreamingModel(ASSETS / f"{name}.onnx") for name in _PARTS]
         self._gate = SpeechGate()
 
     def step(self, audio: Samples) -> Codes:

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from tqdm import tqdm
 
-from voiceveil.app.files.job import Job, Outcome, run_job
+from voiceveil.app.files.job import Job, Outcome, Treatment, run_job
 
 
-def run_batch(jobs: list[Job], level: str, overwrite: bool, workers: int) -> int:
+def run_batch(jobs: list[Job], how: Treatment, workers: int) -> int:
     """The number of recordings that failed. Threads share one copy of the models, which run outside the GIL."""
     interrupted, counting = threading.Event(), threading.Lock()
     layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
@@ -26,7 +26,7 @@ def run_batch(jobs: list[Job], level: str, overwrite: bool, workers: int) -> int
                     bar.update(min(share, left, len(jobs) - bar.n))
                 left = max(0, left - share)
 
-            outcome = run_job(job, level, overwrite, advance)
+            outcome = run_job(job, how, advance)
             advance(left)
             return outcome
 

@@ -24,15 +24,22 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Treatment:
+    level: str
+    voice: str
+    overwrite: bool
+
+
+@dataclass(frozen=True)
 class Outcome:
     done: bool
     remarks: tuple[str, ...]
 
 
-def run_job(job: Job, level: str, overwrite: bool, advance: Callable[[float], None]) -> Outcome:
+def run_job(job: Job, how: Treatment, advance: Callable[[float], None]) -> Outcome:
     """`advance` is told of each further share of the recording that is done."""
     try:
-        return Outcome(True, tuple(f"{job.source}: {remark}" for remark in _convert(job, level, overwrite, advance)))
+        return Outcome(True, tuple(f"{job.source}: {remark}" for remark in _convert(job, how, advance)))
     except av.InvalidDataError:
         cause = "its sound is damaged or cut off. Copy it again, or export it again as WAV"
     except (OSError, av.FFmpegError, soundfile.LibsndfileError) as error:
@@ -42,10 +49,10 @@ def run_job(job: Job, level: str, overwrite: bool, advance: Callable[[float], No
     return Outcome(False, (f"{job.source} was not processed: {cause}.",))
 
 
-def _convert(job: Job, level: str, overwrite: bool, advance: Callable[[float], None]) -> list[str]:
-    if not overwrite:
+def _convert(job: Job, how: Treatment, advance: Callable[[float], None]) -> list[str]:
+    if not how.overwrite:
         refuse_existing(job.target)
-    with open_recording(job.source) as recording, atomically(job.target, overwrite=overwrite) as partial:
+    with open_recording(job.source) as recording, atomically(job.target, overwrite=how.overwrite) as partial:
         watch = SilenceWatch(recording.rate_hz, recording.channels)
 
         def watched() -> Iterator[Samples]:
@@ -54,13 +61,13 @@ def _convert(job: Job, level: str, overwrite: bool, advance: Callable[[float], N
                 if recording.duration_s:
                     advance(len(block) / recording.rate_hz / recording.duration_s)
 
-        filtered = filter_aligned(watched(), recording.rate_hz, recording.channels, level)
+        filtered = filter_aligned(watched(), recording.rate_hz, recording.channels, how.level, how.voice)
         write(map(watch.after.note, filtered), partial, format_of(job.target), recording)
     remarks = [
         f"silenced {timedelta(seconds=math.floor(start_s))} to {timedelta(seconds=math.ceil(end_s))}"
         + (f" on channel {channel + 1}" if recording.channels > 1 else "")
         + ", where there was sound but no speech was recognized."
-        for channel in range(recording.channels if level == "veil" else 0)
+        for channel in range(recording.channels if how.level == "veil" else 0)
         for start_s, end_s in watch.stretches_s(channel)
     ]
     if recording.track_count > 1:

@@ -1,4 +1,4 @@
-"""The service's socket. docs/service.md describes the messages."""
+"""The service's socket. docs/live.md describes the messages."""
 
 import asyncio
 import contextlib

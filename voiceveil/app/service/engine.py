@@ -1,6 +1,7 @@
 """The audio thread: microphone, filter, output. It opens the devices again whenever they fail."""
 
 import contextlib
+import math
 import time
 
 from voiceveil.app.service.echo import EchoCanceller
@@ -13,14 +14,16 @@ from voiceveil.platform.ports import BLOCK_S, STALE_S, DeviceError, Sink, Source
 
 _RETRY_S = 0.1
 _REOPEN_AFTER_S = 2.5
-_LOAD_MEMORY_S = 0.5
+_LOAD_MEMORY_S, _METER_MEMORY_S = 0.5, 0.15
 
 
 class Engine:
     """Other threads only read its attributes. Without a router, both ends are pipes."""
 
-    def __init__(self, router: Router | None, piped_input: bool, rate_hz: int, level: str, echo_cancel: bool) -> None:
-        self.switch = Switch(rate_hz, level)
+    def __init__(
+        self, router: Router | None, piped_input: bool, rate_hz: int, switch: Switch, echo_cancel: bool
+    ) -> None:
+        self.switch = switch
         self._router, self._piped_input, self._rate_hz, self._echo_cancel = router, piped_input, rate_hz, echo_cancel
         self.input_failure: str | None = None
         self.output_failure: str | None = None
@@ -29,6 +32,7 @@ class Engine:
         self.alive_at = time.monotonic()
         self.load = self.latency_s = 0.0
         self.dropouts = 0
+        self.input_peak = self.output_peak = 0.0
 
     def run(self) -> None:
         """Returns when a pipe ends."""
@@ -112,4 +116,7 @@ class Engine:
         seconds = len(block) / self._rate_hz
         self.load += (self.processed_at - started - self.load * seconds) / max(_LOAD_MEMORY_S, seconds)
         self.latency_s = device_latency_s + self.switch.delay_samples / self._rate_hz
+        fall = math.exp(-seconds / _METER_MEMORY_S)
+        self.input_peak = max(self.input_peak * fall, float(abs(block).max(initial=0)))
+        self.output_peak = max(self.output_peak * fall, float(abs(output).max(initial=0)))
         return output

@@ -22,6 +22,10 @@ class Router:
         self.failure: str | None = None
         self.checked_at = time.monotonic()
 
+    def use_microphone(self, wanted: str | None) -> None:
+        """May be called from another thread."""
+        self._wanted = wanted
+
     def check(self, repair: bool = True) -> None:
         routing = self.system.keep_routing(self._wanted, self._last, self._virtual and repair)
         self._last = routing.usual or self._last

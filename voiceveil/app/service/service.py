@@ -16,12 +16,14 @@ from voiceveil.app.client import service_lock
 from voiceveil.app.service.control import Control
 from voiceveil.app.service.engine import Engine
 from voiceveil.app.service.router import Router
+from voiceveil.app.service.switch import Switch
 from voiceveil.app.settings import Settings, load_settings, save_settings
 from voiceveil.app.status import STOPPED_ADVICE, Status
 from voiceveil.levels import DEFAULT_LEVEL, check_level
 from voiceveil.platform import desktop, systemd
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
+from voiceveil.voices import check_voice
 
 _TICK_S = 0.2
 _SILENT_AFTER_S = 0.5
@@ -33,6 +35,7 @@ _DEVICE_RATE_HZ, _PIPE_RATE_HZ = 48_000, 16_000
 @dataclass(frozen=True)
 class Options:
     level: str | None = None
+    voice: str | None = None
     input: str | None = None
     output: str | None = None
     rate_hz: int | None = None
@@ -64,8 +67,8 @@ class Service:
         self._saved_input = settings.last_input
         self._router = None if options.input == options.output == "-" else _start_routing(options, settings)
         rate_hz = options.rate_hz or (_PIPE_RATE_HZ if "-" in (options.input, options.output) else _DEVICE_RATE_HZ)
-        level = "mute" if settings.muted else chosen
-        self._engine = Engine(self._router, options.input == "-", rate_hz, level, settings.echo_cancel)
+        self._switch = Switch(rate_hz, "mute" if settings.muted else chosen, options.voice or settings.voice)
+        self._engine = Engine(self._router, options.input == "-", rate_hz, self._switch, settings.echo_cancel)
         self._control = Control(self._obey)
         self._announced: Status | None = None
         self._stopping = asyncio.Event()
@@ -75,16 +78,19 @@ class Service:
         engine, router = self._engine, self._router
         state, problem = self._condition()
         listeners = router.routing.raw_listeners if router else ()
+        flowing = time.monotonic() - engine.processed_at < _SILENT_AFTER_S
         return Status(
             state="exposed" if listeners else state,
             level=engine.switch.level,
-            voice="neutral",
+            voice=engine.switch.voice,
             input=router.routing.microphone if router and self._options.input != "-" else "-",
             latency_ms=round(1000 * engine.latency_s, 1),
             load=round(engine.load, 3),
             dropouts=engine.dropouts + engine.switch.failures,
             raw_listeners=listeners,
             problem=problem,
+            input_peak=round(engine.input_peak * flowing, 4),
+            output_peak=round(engine.output_peak * flowing, 4),
         )
 
     def _condition(self) -> tuple[str, str | None]:
@@ -107,28 +113,39 @@ class Service:
         return "protecting", None
 
     def _obey(self, command: str, value: object) -> Status:
-        if command == "level":
-            self._set_level(check_level(value), chosen=True)
-        elif command == "toggle":
-            self._set_level(self._unmuted_level if self._engine.switch.level == "mute" else "mute", chosen=False)
+        switch = self._switch
+        if command == "toggle":
+            # A level that was only given with --level is not stored, so it does not outlast this run.
+            switch.select(self._unmuted_level if switch.level == "mute" else "mute", switch.voice)
+            self._store(muted=switch.level == "mute")
+        elif command == "level":
+            switch.select(check_level(value), switch.voice)
+            if switch.level == "mute":
+                self._store(muted=True)
+            else:
+                self._unmuted_level = switch.level
+                self._store(muted=False, level=switch.level)
+        elif command == "voice":
+            switch.select(switch.level, check_voice(value))
+            self._store(voice=switch.voice)
+        elif command == "input":
+            if not self._router or self._options.input == "-" or not isinstance(value, str):
+                raise ValueError("The input must be a microphone's name, and can't change while it is stdin.")
+            self._router.use_microphone(value or None)
+            self._store(input=value)
         elif command == "stop":
             self._stopping.set()
             return Status("stopped", problem=None if self._options.output else STOPPED_ADVICE)
         elif command != "status":
-            raise ValueError(f"There is no command {command!r}. Send status, subscribe, level, toggle or stop.")
+            raise ValueError(f"There is no command {command!r}. See the control socket in docs/live.md.")
         return self.status()
 
-    def _set_level(self, level: str, chosen: bool) -> None:
-        """A level that was only given with --level is not stored, so it does not outlast this run."""
-        changes: dict[str, str | bool] = {"muted": level == "mute"}
-        if chosen and level != "mute":
-            self._unmuted_level = changes["level"] = level
-        self._engine.switch.level = level
+    def _store(self, **changes: str | bool) -> None:
         self._announce()
         try:
             save_settings(**changes)
         except (OSError, ValueError) as error:
-            raise ValueError(f"The level is {level} now, but a restart will forget it: {error}") from error
+            raise ValueError(f"The change holds now, but a restart will forget it: {error}") from error
 
     def _announce(self) -> None:
         status = self.status()
@@ -183,7 +200,7 @@ class Service:
             self._remember_microphone()
             if self._options.input == "-" or time.monotonic() - self._engine.alive_at < _STUCK_AFTER_S:
                 systemd.notify("WATCHDOG=1")
-        self._engine.switch.level = "mute"
+        self._switch.select("mute", self._switch.voice)
         if not self._options.output:
             _say(f"Stopped. {STOPPED_ADVICE}")
             desktop.notify(f"Stopped. {STOPPED_ADVICE}", urgent=False)

@@ -1,0 +1,57 @@
+"""Whether a speaker verifier takes the voices for different people, and for someone other than their source."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+import numpy as np
+import soxr
+from sklearn.preprocessing import normalize
+
+from benchmarks.corpus import RATE_HZ, load_clips
+from benchmarks.listeners import voice_traits
+from training.readings import load_reader, read_aloud
+from voiceveil.dsp import frames
+from voiceveil.dsp.leveller import conditioner
+from voiceveil.models.anonymizer import Speaker
+from voiceveil.models.encoder import Encoder
+from voiceveil.voices import VOICES
+
+_TAKES = 6
+
+
+def _embeddings(recordings: list[np.ndarray], rate_hz: int) -> np.ndarray:
+    return normalize([voice_traits(soxr.resample(audio, rate_hz, RATE_HZ))["embedding"] for audio in recordings])
+
+
+def _across(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The scores between takes of different sentences."""
+    return (one @ other.T)[~np.eye(len(one), dtype=bool)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
+    clips = load_clips(parser.parse_args().speech, 2)
+    real = _embeddings([clip.audio for clip in clips], RATE_HZ)
+    threshold = np.quantile(_across(real[::2], real[1::2]), 0.99)
+    print(f"threshold {threshold:.2f}, which accepts 1% of real strangers")
+
+    sentences, reader, codes = clips[:: len(clips) // _TAKES][:_TAKES], load_reader(), []
+    for clip in sentences:
+        audio, encoder = conditioner(RATE_HZ).process(clip.audio), Encoder()
+        steps = np.pad(audio, (0, -len(audio) % frames.STEP_SAMPLES)).reshape(-1, frames.STEP_SAMPLES)
+        codes.append([encoder.step(step) for step in steps])
+    source = _embeddings([read_aloud(reader, f"{clip.text}.", 1) for clip in sentences], frames.RATE_HZ)
+    heard = {}
+    for name, voice in VOICES.items():
+        takes = [np.concatenate(list(map(Speaker(voice).speak, sentence))) for sentence in codes]
+        heard[name] = _embeddings(takes, frames.RATE_HZ)
+        same, like_source = (np.mean(_across(heard[name], other) > threshold) for other in (heard[name], source))
+        print(f"{name}: taken for itself {same:.0%} of the time, and for its source {like_source:.0%}")
+    for one, other in itertools.combinations(VOICES, 2):
+        print(f"{one} is taken for {other} {np.mean(_across(heard[one], heard[other]) > threshold):.0%} of the time")
+
+
+if __name__ == "__main__":
+    main()
