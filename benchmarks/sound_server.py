@@ -61,7 +61,11 @@ class Desktop:
         self.kind = kind
         self._folder = tempfile.TemporaryDirectory(prefix="vv")
         self.folder = Path(self._folder.name)
-        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("PULSE", "PIPEWIRE"))}
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("PULSE", "PIPEWIRE", "DISPLAY", "WAYLAND", "QT_"))
+        }
         self.env |= {f"XDG_{name}_HOME": str(self.folder / name.lower()) for name in ("CONFIG", "STATE", "DATA")}
         self.env |= {"XDG_RUNTIME_DIR": str(self.folder), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.folder}/bus"}
         self.env |= {"PULSE_SERVER": f"unix:{self.folder}/pulse/native"}

@@ -1,9 +1,12 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from benchmarks.sound_server import Desktop
 from tests.speech import reading
 
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
 settings.load_profile("seeded")
 

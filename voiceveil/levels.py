@@ -14,7 +14,7 @@ DEFAULT_LEVEL = "veil"
 # From the strongest to the weakest.
 LEVELS = {
     "mute": Level("silence", "everything", "nothing"),
-    "veil": Level("your words in another voice", "your voice, its pitch and the room", "words, timing, some accent"),
+    "veil": Level("your words in another voice", "your voice, its pitch and the room", "words, timing and some accent"),
     "mask": Level("your own voice under noise", "very little: it is not anonymous", "your voice and the room"),
 }
 

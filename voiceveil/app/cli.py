@@ -23,10 +23,26 @@ _VOICE_HELP = "The voice of veil. The default, neutral, is the largest crowd to 
 _PATH = click.Path(path_type=Path)
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="voiceveil")
-def commands() -> None:
-    """Let the words through, and hold the voice back."""
+@click.pass_context
+def commands(context: click.Context) -> None:
+    """Let the words through, and hold the voice back.
+
+    With no command, it starts the filter if need be and shows the tray icon.
+    """
+    if context.invoked_subcommand:
+        return
+    instead = "or run the filter without a window: `voiceveil run`. See `voiceveil --help`."
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise ValueError(f"There is no display for the tray app. Start it on a desktop, {instead}")
+    try:
+        from voiceveil.app.tray.application import run_application
+    except ImportError as error:
+        raise ValueError(
+            f'The tray app needs PyQt6 ({error}). Run `pip install ".[tray]"` in the clone, {instead}'
+        ) from error
+    run_application()
 
 
 @commands.command()
@@ -203,7 +219,7 @@ def autostart(choice: str) -> None:
     """Start the filter at each login."""
     from voiceveil.platform.autostart import set_autostart
 
-    path = set_autostart(choice == "on", [sys.executable, "-I", "-m", "voiceveil", "run"])
+    path = set_autostart(choice == "on", [*client.COMMAND, "run"])
     click.echo(f"From the next login, the filter starts by itself ({path})." if choice == "on" else "Autostart is off.")
 
 

@@ -18,6 +18,7 @@ from voiceveil.app.status import Status
 
 # Short enough that `status` tells of a frozen service within a second.
 _ANSWER_TIMEOUT_S = 0.7
+COMMAND = [sys.executable, "-I", "-m", "voiceveil"]
 
 
 class NotRunningError(OSError):

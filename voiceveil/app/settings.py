@@ -28,6 +28,7 @@ class Settings:
     input: str = ""
     last_input: str = ""
     echo_cancel: bool = True
+    welcomed: bool = False
 
 
 _DEFAULTS = dataclasses.asdict(Settings())

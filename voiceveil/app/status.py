@@ -18,6 +18,7 @@ class Status:
     dropouts: int = 0
     raw_listeners: tuple[str, ...] = ()
     problem: str | None = None
+    unmuted_level: str | None = None
     input_peak: float = 0
     output_peak: float = 0
 

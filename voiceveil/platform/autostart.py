@@ -1,7 +1,8 @@
-"""Starts a command when the user logs in."""
+"""Starts voiceveil when the user logs in, and lists it in the applications menu."""
 
 import os
 import plistlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,31 +12,65 @@ import platformdirs
 from voiceveil.platform import systemd
 
 
-def _entry(command: list[str]) -> tuple[Path, bytes]:
+def _desktop_entry(command: list[str], icon: Path) -> str:
+    # An argument is escaped once for the quotes around it, and once more as the file's value.
+    words = (re.sub(r'(["`$\\])', r"\\\1", word).replace("\\", "\\\\").replace("%", "%%") for word in command)
+    line = " ".join(f'"{word}"' for word in words)
+    return (
+        "[Desktop Entry]\nType=Application\nName=voiceveil\nComment=Speak in another voice\n"
+        f"Exec={line}\nIcon={icon}\nCategories=AudioVideo;Audio;\n"
+    )
+
+
+def _paths() -> tuple[Path, ...]:
+    """On Linux: the desktop's entry, the systemd unit, and the link that `systemctl --user enable` would make."""
+    if sys.platform == "darwin":
+        return (Path.home() / "Library/LaunchAgents/voiceveil.plist",)
+    if sys.platform == "win32":
+        return (Path(os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/Startup/voiceveil.cmd"),)
+    config, unit = platformdirs.user_config_path(), systemd.UNIT_NAME
+    units = config / "systemd/user"
+    return config / "autostart/voiceveil.desktop", units / unit, units / "default.target.wants" / unit
+
+
+def _write(path: Path, content: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content, "utf-8")
+    return path
+
+
+def is_on() -> bool:
+    return any(path.exists() for path in _paths())
+
+
+def set_autostart(on: bool, command: list[str], icon: Path | None = None) -> Path | None:
+    """A command with an icon is a desktop app. Each way of starting replaces the other, so that they never race."""
+    entry, *unit_paths = _paths()
+    for path in (entry, *unit_paths):
+        path.unlink(missing_ok=True)
+    if not on:
+        return None
     if sys.platform == "darwin":
         agent = {"Label": "voiceveil", "ProgramArguments": command, "KeepAlive": {"SuccessfulExit": False}}
-        return Path.home() / "Library/LaunchAgents/voiceveil.plist", plistlib.dumps(agent | {"RunAtLoad": True})
+        return _write(entry, plistlib.dumps(agent | {"RunAtLoad": True}).decode())
     if sys.platform == "win32":
         line = subprocess.list2cmdline(command).replace("%", "%%")
-        script = f'@chcp 65001 >nul\r\n@start "voiceveil" /min {line}\r\n'
-        return Path(
-            os.environ["APPDATA"], "Microsoft/Windows/Start Menu/Programs/Startup/voiceveil.cmd"
-        ), script.encode()
-    return platformdirs.user_config_path() / "systemd/user" / systemd.UNIT_NAME, systemd.unit(command).encode()
+        return _write(entry, f'@chcp 65001 >nul\n@start "voiceveil" /min {line}\n')
+    if icon:
+        return _write(entry, _desktop_entry(command, icon))
+    unit, link = unit_paths
+    _write(unit, systemd.unit(command))
+    link.parent.mkdir(exist_ok=True)
+    link.symlink_to(unit)
+    return unit
 
 
-def set_autostart(on: bool, command: list[str]) -> Path:
-    """Returns the file that it wrote or removed."""
-    path, content = _entry(command)
-    # The link that `systemctl --user enable` makes. Making it here needs no running systemd, as in a Pi's image.
-    link = path.parent / "default.target.wants" / path.name
-    link.unlink(missing_ok=True)
-    if not on:
-        path.unlink(missing_ok=True)
-        return path
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    if path.name == systemd.UNIT_NAME:
-        link.parent.mkdir(exist_ok=True)
-        link.symlink_to(path)
-    return path
+def launcher_path() -> Path:
+    return platformdirs.user_data_path() / "applications/voiceveil.desktop"
+
+
+def set_launcher(on: bool, command: list[str], icon: Path) -> None:
+    if on:
+        _write(launcher_path(), _desktop_entry(command, icon))
+    else:
+        launcher_path().unlink(missing_ok=True)

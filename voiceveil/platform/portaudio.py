@@ -14,7 +14,17 @@ from typing import Any
 import numpy as np
 import sounddevice
 
-from voiceveil.platform.ports import BLOCK_S, Device, DeviceError, Routing, Samples, Sink, Source, choose_microphone
+from voiceveil.platform.ports import (
+    BLOCK_S,
+    NO_LOUDSPEAKER,
+    Device,
+    DeviceError,
+    Routing,
+    Samples,
+    Sink,
+    Source,
+    choose_microphone,
+)
 
 # The start of the name of the end that is played into. Windows may cut names at 31 characters.
 _CABLES = ("BlackHole", "CABLE Input", "Loopback")
@@ -50,6 +60,11 @@ def _stable_name(device: dict[str, Any]) -> str:
 def _devices(direction: str) -> dict[str, dict[str, Any]]:
     devices = (sounddevice.query_devices(index) for index in _host()["devices"])
     return {_stable_name(device): device for device in devices if device[f"max_{direction}_channels"]}
+
+
+def _default(direction: str) -> str | None:
+    index = _host()[f"default_{direction}_device"]
+    return _stable_name(sounddevice.query_devices(index)) if index >= 0 else None
 
 
 class _Stream:
@@ -113,6 +128,15 @@ class PortAudioSystem:
         with self._lock:
             return [Device(name, name) for name in _devices("output")]
 
+    def loudspeaker(self) -> str:
+        name = _default("output")
+        if not name or name.startswith(_CABLES):
+            raise DeviceError(NO_LOUDSPEAKER)
+        return name
+
+    def close(self) -> None:
+        pass
+
     def virtual_output(self) -> str:
         for device in self.outputs():
             if device.name.startswith(_CABLES):
@@ -132,9 +156,7 @@ class PortAudioSystem:
                 # PortAudio lists devices only when it starts, and may restart only while nothing is open.
                 sounddevice._terminate()
                 sounddevice._initialize()
-            microphones, index = self.microphones(), _host()["default_input_device"]
-            default = _stable_name(sounddevice.query_devices(index)) if index >= 0 else None
-        return choose_microphone(microphones, wanted, default, last)
+            return choose_microphone(self.microphones(), wanted, _default("input"), last)
 
     def wait(self, timeout_s: float) -> None:
         time.sleep(timeout_s)

@@ -12,6 +12,7 @@ Samples: TypeAlias = "NDArray[np.float32]"
 BLOCK_S = 0.01
 # Input older than this is dropped, which is what keeps the delay from creeping up after a stall.
 STALE_S = 0.1
+NO_LOUDSPEAKER = "The default output is not a loudspeaker. Choose one, or headphones, in the sound settings."
 
 
 class DeviceError(OSError):
@@ -65,6 +66,11 @@ class SoundSystem(Protocol):
     def microphones(self) -> list[Device]: ...
 
     def outputs(self) -> list[Device]: ...
+
+    def loudspeaker(self) -> str:
+        """The default output, unless that leads into the virtual microphone."""
+
+    def close(self) -> None: ...
 
     def virtual_output(self) -> str:
         """The output that apps hear as a microphone."""

@@ -9,7 +9,7 @@ from typing import Any
 import pulsectl
 
 from voiceveil.platform import virtual_mic
-from voiceveil.platform.ports import Device, DeviceError, Routing, Sink, Source, choose_microphone
+from voiceveil.platform.ports import NO_LOUDSPEAKER, Device, DeviceError, Routing, Sink, Source, choose_microphone
 from voiceveil.platform.pulse_streams import CLIENT_NAME, PulseSink, PulseSource
 
 _ERRORS = (pulsectl.PulseError, pulsectl.PulseDisconnected)
@@ -45,7 +45,7 @@ class PulseSystem:
         try:
             if self._server is None:
                 self._server = pulsectl.Pulse(f"{CLIENT_NAME} {os.getpid()}", connect=False)
-                self._server.connect(autospawn=False, timeout=2)
+                self._server.connect(autospawn=False)
                 self._server.event_mask_set("server", "source", "source_output")
                 self._server.event_callback_set(self._note_change)
             yield self._server
@@ -75,6 +75,13 @@ class PulseSystem:
     def outputs(self) -> list[Device]:
         with self._connected() as server:
             return [Device(s.name, s.description) for s in server.sink_list() if not virtual_mic.is_ours(s.name)]
+
+    def loudspeaker(self) -> str:
+        with self._connected() as server:
+            name = server.server_info().default_sink_name
+        if not name or virtual_mic.is_ours(name):
+            raise DeviceError(NO_LOUDSPEAKER)
+        return str(name)
 
     def virtual_output(self) -> str:
         return virtual_mic.FEED
@@ -129,12 +136,13 @@ class PulseSystem:
     def veiled_listeners(self) -> tuple[str, ...]:
         return tuple(sorted(map(_app_name, self._recorders(False))))
 
-    def move_raw_listeners(self, microphone: str | None) -> None:
+    def move_raw_listeners(self, microphone: str | None, app: str | None = None) -> None:
         with self._connected() as server:
             if not self.has_virtual_microphone():
                 raise DeviceError("There is no virtual microphone to move them to. Start it with `voiceveil run`.")
             for recorder in self._recorders(True, microphone):
-                virtual_mic.move_to_filter(server, recorder)
+                if app in (None, _app_name(recorder)):
+                    virtual_mic.move_to_filter(server, recorder)
 
     def release(self, last: str | None) -> bool:
         with self._connected() as server:

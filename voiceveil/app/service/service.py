@@ -89,6 +89,7 @@ class Service:
             dropouts=engine.dropouts + engine.switch.failures,
             raw_listeners=listeners,
             problem=problem,
+            unmuted_level=self._unmuted_level,
             input_peak=round(engine.input_peak * flowing, 4),
             output_peak=round(engine.output_peak * flowing, 4),
         )

@@ -1,0 +1,46 @@
+"""What the menu and the window can do, with the questions that come first."""
+
+from collections.abc import Callable
+
+from PyQt6.QtWidgets import QApplication, QWidget
+
+from voiceveil.app.tray import remote
+from voiceveil.app.tray.look import ask
+from voiceveil.levels import LEVELS
+
+
+class Actions:
+    def __init__(self, line: remote.Remote, parent: QWidget) -> None:
+        self._line, self._parent = line, parent
+
+    def _lowering(self, consequence: str, choice: str, action: Callable[[], object], ask_if_unknown: bool) -> None:
+        def decide(listeners: tuple[str, ...] | None) -> None:
+            if listeners or (listeners is None and ask_if_unknown):
+                who = f"Recording now: {', '.join(listeners)}." if listeners else "An app may be recording."
+                ask(self._parent, f"{who}\n\n{consequence}", {choice: action})
+            else:
+                action()
+
+        self._line.do(remote.veiled_listeners, decide)
+
+    def set_level(self, level: str) -> None:
+        order = list(LEVELS)
+        if order.index(level) <= order.index(self._line.status.level or "mute"):
+            self._line.send("level", level)
+        else:
+            consequence = f"Others will hear {LEVELS[level].heard}."
+            self._lowering(consequence, f"&Switch to {level}", lambda: self._line.send("level", level), level == "mask")
+
+    def toggle(self) -> None:
+        status = self._line.status
+        self.set_level(status.unmuted_level if status.level == "mute" and status.unmuted_level else "mute")
+
+    def quit(self) -> None:
+        def end(release: bool) -> None:
+            self._line.do(lambda: remote.stop_service(release), lambda _: QApplication.exit())
+
+        def release() -> None:
+            self._lowering("Others will hear your real voice.", "&Use my real voice", lambda: end(True), False)
+
+        question = "After you quit, apps that use the microphone “voiceveil” hear silence, until you start it again."
+        ask(self._parent, question, {"&Quit": lambda: end(False), "Quit and &give back the real microphone": release})

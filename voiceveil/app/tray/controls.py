@@ -1,0 +1,165 @@
+"""The parts of the window that show the service's state and change it."""
+
+import math
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QShowEvent
+from PyQt6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QFormLayout,
+    QGridLayout,
+    QHBoxLayout,
+    QProgressBar,
+    QRadioButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from voiceveil.app.status import Status
+from voiceveil.app.tray import look, remote
+from voiceveil.app.tray.actions import Actions
+from voiceveil.levels import LEVELS
+from voiceveil.platform.ports import Device
+from voiceveil.voices import VOICES
+
+_METER_RANGE_DB = 60
+
+
+class Headline(QWidget):
+    """The state in a word and a sentence, and the apps that get past the filter."""
+
+    def __init__(self, line: remote.Remote) -> None:
+        super().__init__()
+        self._line = line
+        self._icon, self.word, self.sentence = look.label(), look.label(scale=1.6, bold=True), look.label()
+        self.start = look.button("S&tart", line.start_service)
+        self.listeners = QWidget()
+        self._names: tuple[str, ...] = ()
+        self._grid = grid = QGridLayout(self)
+        grid.setHorizontalSpacing(14)
+        grid.setVerticalSpacing(2)
+        grid.addWidget(self._icon, 0, 0, 2, 1, Qt.AlignmentFlag.AlignTop)
+        grid.addWidget(self.word, 0, 1)
+        grid.addWidget(self.start, 0, 2)
+        grid.addWidget(self.sentence, 1, 1, 1, 2)
+        grid.addWidget(self.listeners, 2, 0, 1, 3)
+        grid.setColumnStretch(1, 1)
+        line.reported.connect(self._show)
+        self._show(line.status)
+
+    def _show(self, status: Status) -> None:
+        word, sentence = look.wording(status)
+        self._icon.setPixmap(look.icon(look.icon_name(status)).pixmap(52, 52))
+        self.word.setText(word)
+        self.sentence.setText(sentence)
+        self.start.setVisible(status.state == "stopped")
+        if status.raw_listeners != self._names:
+            self._names, old, self.listeners = status.raw_listeners, self.listeners, QWidget()
+            rows = QVBoxLayout(self.listeners)
+            rows.setContentsMargins(0, 8 * bool(self._names), 0, 0)
+            for name in dict.fromkeys(self._names):
+                rows.addLayout(self._row(name))
+            self._grid.replaceWidget(old, self.listeners)
+            old.deleteLater()
+
+    def _row(self, name: str) -> QHBoxLayout:
+        line, row = self._line, QHBoxLayout()
+        move = look.button("Move to the filter", lambda: line.do(lambda: remote.reroute(line.status.input, name)))
+        move.setAccessibleName(f"Move {name} to the filter")
+        row.addWidget(look.label(name, bold=True), 1)
+        row.addWidget(move)
+        return row
+
+
+class LevelChoice(QWidget):
+    def __init__(self, line: remote.Remote, actions: Actions) -> None:
+        super().__init__()
+        self._group, rows = QButtonGroup(self), QVBoxLayout(self)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.setSpacing(2)
+        self.buttons = {name: QRadioButton(f"{name.capitalize()}: {level.heard}") for name, level in LEVELS.items()}
+        for number, (name, level) in enumerate(LEVELS.items()):
+            detail = look.label(f"Hides {level.hides}.\nKeeps {level.keeps}.", scale=0.9)
+            detail.setContentsMargins(24, 0, 0, 8)
+            self.buttons[name].setAccessibleDescription(detail.text())
+            self._group.addButton(self.buttons[name], number)
+            rows.addWidget(self.buttons[name])
+            rows.addWidget(detail)
+        self._group.idClicked.connect(lambda number: actions.set_level(list(LEVELS)[number]))
+        line.reported.connect(self._show)
+
+    def _show(self, status: Status) -> None:
+        self.setEnabled(status.level is not None)
+        if status.level:
+            self.buttons[status.level].setChecked(True)
+
+
+def choice_of(names: list[str], accessible_name: str) -> QComboBox:
+    box = QComboBox()
+    box.setAccessibleName(accessible_name)
+    for name in names:
+        box.addItem(name.capitalize(), name)
+    return box
+
+
+def _meter(name: str) -> QProgressBar:
+    meter = QProgressBar()
+    meter.setRange(0, _METER_RANGE_DB)
+    meter.setTextVisible(False)
+    meter.setFixedHeight(10)
+    meter.setAccessibleName(name)
+    return meter
+
+
+class SoundPath(QWidget):
+    """The microphone and the voice, with meters of what comes in and what goes out."""
+
+    def __init__(self, line: remote.Remote) -> None:
+        super().__init__()
+        self._line = line
+        self.microphone, self.voice = choice_of([], "Microphone"), choice_of(list(VOICES), "Voice")
+        self.microphone.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.meter_in, self.meter_out = _meter("What the microphone hears"), _meter("What others hear")
+        self.delay = look.label()
+        form = QFormLayout(self)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow("&Microphone", self.microphone)
+        form.addRow("&Voice", self.voice)
+        for text, meter in (("Coming in", self.meter_in), ("Going out", self.meter_out)):
+            centred = QVBoxLayout()
+            centred.setContentsMargins(0, 4, 0, 0)
+            centred.addWidget(meter)
+            form.addRow(text, centred)
+        form.addRow("Delay", self.delay)
+        self.microphone.activated.connect(lambda: line.send("input", self.microphone.currentData()))
+        self.voice.activated.connect(lambda: line.send("voice", self.voice.currentData()))
+        self._shown = Status("stopped")
+        self.startTimer(2000)
+        line.reported.connect(self._show)
+
+    def timerEvent(self, event: object) -> None:
+        if self.isVisible() and self._line.status.level:
+            self._line.do(remote.microphones, self._list)
+
+    def showEvent(self, event: QShowEvent | None) -> None:
+        self.timerEvent(None)
+
+    def _list(self, devices: list[Device]) -> None:
+        box = self.microphone
+        if [box.itemData(index) for index in range(box.count())] != [device.name for device in devices]:
+            box.clear()
+            for device in devices:
+                box.addItem(device.description, device.name)
+            box.setCurrentIndex(box.findData(self._line.status.input))
+
+    def _show(self, status: Status) -> None:
+        self.setEnabled(status.level is not None)
+        for meter, peak in ((self.meter_in, status.input_peak), (self.meter_out, status.output_peak)):
+            meter.setValue(max(0, min(_METER_RANGE_DB, round(_METER_RANGE_DB + 20 * math.log10(peak + 1e-9)))))
+        self.delay.setText(f"{status.latency_ms:.0f} ms" if status.latency_ms and status.state != "no_input" else "")
+        if status.differs_from(self._shown):
+            self._shown = status
+            self.timerEvent(None)
+            self.microphone.setCurrentIndex(self.microphone.findData(status.input))
+            self.voice.setCurrentIndex(self.voice.findData(status.voice))

@@ -1,0 +1,70 @@
+"""How each state is shown and worded, and the plain widgets that the windows share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QIcon
+from PyQt6.QtWidgets import QLabel, QMessageBox, QPushButton, QWidget
+
+from voiceveil.app.status import Status
+from voiceveil.levels import LEVELS
+
+ICONS = Path(__file__).parents[2] / "assets" / "icons"
+_STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any others hear your real voice."
+
+
+def icon_name(status: Status) -> str:
+    if status.state == "protecting":
+        return "weak" if status.level == "mask" else "protecting"
+    return "muted" if status.state == "muted" else "trouble"
+
+
+@functools.cache
+def icon(name: str) -> QIcon:
+    return QIcon(str(ICONS / f"{name}.svg"))
+
+
+def wording(status: Status) -> tuple[str, str]:
+    """A word and a sentence, for someone who will not open a terminal."""
+    if status.state == "protecting" and status.level:
+        return (
+            "Weakly protected" if status.level == "mask" else "Protected",
+            f"Others hear {LEVELS[status.level].heard}.",
+        )
+    return {
+        "muted": ("Muted", "Others hear silence."),
+        "exposed": ("Exposed", "An app records your real microphone, and hears your real voice."),
+        "no_input": ("No microphone", f"Others hear silence. {status.problem}"),
+        "stopped": ("Not running", status.problem or _STOPPED),
+    }.get(status.state, ("Not working", f"Others hear silence. {status.problem}"))
+
+
+def label(text: str = "", scale: float = 1, bold: bool = False) -> QLabel:
+    """Always plain text: device and app names may hold anything."""
+    widget = QLabel(text)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(True)
+    font = widget.font()
+    font.setPointSizeF(font.pointSizeF() * scale)
+    font.setBold(bold)
+    widget.setFont(font)
+    return widget
+
+
+def button(text: str, action: Callable[[], object]) -> QPushButton:
+    widget = QPushButton(text)
+    widget.clicked.connect(lambda: action())
+    return widget
+
+
+def ask(parent: QWidget | None, question: str, choices: dict[str, Callable[[], object]]) -> None:
+    """Returns at once. Enter and Escape both cancel. With no choices it is a plain message."""
+    box = QMessageBox(QMessageBox.Icon.Warning, "voiceveil", question, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for text, action in choices.items():
+        box.addButton(button(text, action), QMessageBox.ButtonRole.DestructiveRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel if choices else QMessageBox.StandardButton.Ok))
+    box.show()

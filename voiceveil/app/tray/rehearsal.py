@@ -1,0 +1,60 @@
+"""The sound behind "Hear yourself". It stays in memory, and goes only to the default loudspeaker."""
+
+import contextlib
+import threading
+import time
+
+import numpy as np
+
+from voiceveil.app.service.playout import Playout
+from voiceveil.dsp.graph import Samples, silence
+from voiceveil.platform.ports import STALE_S, DeviceError
+from voiceveil.platform.systems import sound_system
+
+RATE_HZ = 48_000
+SECONDS = 4
+_RANGE_DB = 65
+
+
+def record(microphone: str | None) -> Samples:
+    if not microphone:
+        raise DeviceError("There is no microphone. Start the filter, and choose one.")
+    pieces, deadline = [silence(0)], time.monotonic() + SECONDS + 3
+    with (
+        contextlib.closing(sound_system()) as system,
+        contextlib.closing(system.open_source(microphone, RATE_HZ)) as source,
+    ):
+        while sum(map(len, pieces)) < SECONDS * RATE_HZ:
+            if time.monotonic() > deadline:
+                raise DeviceError("The microphone gives no sound. Plug it in again.")
+            pieces.append(source.read(STALE_S))
+    return np.concatenate(pieces)
+
+
+def play(audio: Samples) -> None:
+    with (
+        contextlib.closing(sound_system()) as system,
+        contextlib.closing(system.open_sink(system.loudspeaker(), RATE_HZ)) as sink,
+    ):
+        Playout(sink, RATE_HZ).play_all(np.pad(audio, (0, RATE_HZ // 5)))
+
+
+def monitor(stop: threading.Event) -> None:
+    """Plays what the virtual microphone gives, until `stop` is set."""
+    with (
+        contextlib.closing(sound_system()) as system,
+        system.virtual_ends() as (_, microphone),
+        contextlib.closing(system.open_source(microphone, RATE_HZ)) as source,
+        contextlib.closing(system.open_sink(system.loudspeaker(), RATE_HZ)) as sink,
+    ):
+        playout = Playout(sink, RATE_HZ)
+        while not stop.is_set():
+            playout.play(source.read(STALE_S))
+
+
+def spectrogram(audio: Samples) -> np.ndarray[tuple[int, ...], np.dtype[np.uint8]]:
+    """Brightness from 0 to 255, with 6 kHz in the top row and a column every 5 ms."""
+    frames = np.lib.stride_tricks.sliding_window_view(audio, 1536)[:: RATE_HZ // 200]
+    level_db = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(1536)))[:, 192:0:-1].T + 1e-9)
+    brightness = 1 + (level_db - max(level_db.max(), 0)) / _RANGE_DB
+    return np.ascontiguousarray(255 * brightness.clip(0, 1), np.uint8)

@@ -1,0 +1,127 @@
+"""The app's line to the service and the sound system. Nothing here blocks the window."""
+
+import contextlib
+import dataclasses
+import subprocess
+import tempfile
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
+
+from PyQt6.QtCore import QObject, pyqtSignal
+
+from voiceveil.app import client
+from voiceveil.app.settings import load_settings
+from voiceveil.app.status import Status
+from voiceveil.platform.ports import Device
+from voiceveil.platform.systems import sound_server, sound_system
+
+if TYPE_CHECKING:
+    from voiceveil.platform.pulse import PulseSystem
+
+_IDLE_S, _METERING_S = 0.3, 0.06
+_STARTING = "Starting. The first start takes a little longer."
+_Result = TypeVar("_Result")
+
+
+class Remote(QObject):
+    """Its signals arrive on the window's thread."""
+
+    reported = pyqtSignal(Status)
+    failed = pyqtSignal(str)
+    _finished = pyqtSignal(object, object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.status = Status("stopped")
+        self.metering = False
+        self._stopped_because: str | None = None
+        self._closing = threading.Event()
+        # Commands keep their order, and a mute never waits behind other work.
+        self._commands = ThreadPoolExecutor(1)
+        self._finished.connect(lambda then, result: then(result))
+        self.reported.connect(self._remember)
+
+    def watch(self) -> None:
+        threading.Thread(target=self._poll, daemon=True).start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._commands.shutdown()
+
+    def _remember(self, status: Status) -> None:
+        self.status = status
+
+    def _poll(self) -> None:
+        previous = None
+        while not self._closing.wait(_METERING_S if self.metering or previous is None else _IDLE_S):
+            try:
+                status = client.current_status()
+            except (OSError, ValueError) as error:
+                status = Status("failed", problem=str(error))
+            if status.state == "stopped":
+                status = dataclasses.replace(status, problem=self._stopped_because)
+            elif self._stopped_because == _STARTING:
+                self._stopped_because = None
+            if not self._closing.is_set() and (previous is None or self.metering or status.differs_from(previous)):
+                self.reported.emit(status)
+            previous = status
+
+    def do(self, work: Callable[[], _Result], then: Callable[[_Result], object] = lambda _: None) -> None:
+        threading.Thread(target=self._run, args=(work, then), daemon=True).start()
+
+    def send(self, command: str, value: str | None = None) -> None:
+        self._commands.submit(self._run, lambda: client.ask(command, value), self.reported.emit)
+
+    def _run(self, work: Callable[[], _Result], then: Callable[[_Result], object]) -> None:
+        try:
+            self._finished.emit(then, work())
+        except Exception as error:
+            self.failed.emit(str(error))
+
+    def start_service(self) -> None:
+        """In a session of its own, so that it outlives this app and its terminal."""
+
+        def run() -> None:
+            if client.current_status().state != "stopped":
+                return
+            self._stopped_because = _STARTING
+            with tempfile.TemporaryFile("w+", errors="replace") as log:
+                quiet = subprocess.DEVNULL
+                ended = subprocess.call(
+                    [*client.COMMAND, "run"], stdin=quiet, stdout=quiet, stderr=log, start_new_session=True
+                )
+                log.seek(0)
+                last_words = log.read().strip().rpartition("\n")[2].removeprefix("voiceveil: ")
+            self._stopped_because = last_words if ended > 0 else None
+
+        threading.Thread(target=run, daemon=True).start()
+
+
+def microphones() -> list[Device]:
+    with contextlib.closing(sound_system()) as system:
+        return system.microphones()
+
+
+def _with_server(work: Callable[["PulseSystem"], _Result]) -> _Result | None:
+    if not (server := sound_server()):
+        return None
+    with contextlib.closing(server):
+        return work(server)
+
+
+def veiled_listeners() -> tuple[str, ...] | None:
+    """None where the system does not tell."""
+    return _with_server(lambda server: server.veiled_listeners())
+
+
+def reroute(microphone: str | None, app: str) -> None:
+    _with_server(lambda server: server.move_raw_listeners(microphone, app))
+
+
+def stop_service(release: bool) -> None:
+    with contextlib.suppress(client.NotRunningError):
+        client.stop_service()
+    if release:
+        _with_server(lambda server: server.release(load_settings().last_input))

@@ -1,0 +1,83 @@
+"""The main window, and the guide that comes before it on the first run."""
+
+import sys
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
+from PyQt6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget, QWizard, QWizardPage
+
+from voiceveil.app.settings import save_settings
+from voiceveil.app.tray import look
+from voiceveil.app.tray.actions import Actions
+from voiceveil.app.tray.controls import Headline, LevelChoice, SoundPath
+from voiceveil.app.tray.hear_yourself import HearYourself
+from voiceveil.app.tray.remote import Remote
+from voiceveil.app.tray.setup_page import APP_ADVICE, SetupPage, add_launcher
+
+_LIMITS = (
+    "voiceveil hides the sound of your voice. It does not hide what you say, how you pace it, or the account that you "
+    "call from. It understands English, and gets some words wrong."
+)
+
+
+class Window(QWidget):
+    closed = pyqtSignal()
+
+    def __init__(self, line: Remote) -> None:
+        super().__init__()
+        self.setWindowTitle("voiceveil")
+        self.controls = Actions(line, self)
+        self.headline, self.levels, self.path = Headline(line), LevelChoice(line, self.controls), SoundPath(line)
+        self.hear, self.setup = HearYourself(line), SetupPage(line)
+        protection = QWidget()
+        rows = QVBoxLayout(protection)
+        rows.addWidget(self.levels)
+        rows.addWidget(self.path)
+        rows.addStretch()
+        self.tabs = QTabWidget()
+        self.tabs.setAccessibleName("Pages")
+        for page, title in ((protection, "Pr&otection"), (self.hear, "&Hear yourself"), (self.setup, "&Set-up")):
+            self.tabs.addTab(page, title)
+        footer, rows = QHBoxLayout(), QVBoxLayout(self)
+        footer.addWidget(look.label("Closing this window does not stop the filter.", scale=0.9), 1)
+        footer.addWidget(look.button("&Quit…", self.controls.quit))
+        rows.addWidget(self.headline)
+        rows.addWidget(self.tabs, 1)
+        rows.addLayout(footer)
+        self.resize(500, 500)
+        QShortcut(QKeySequence("Ctrl+M"), self).activated.connect(self.controls.toggle)
+        QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
+        line.failed.connect(lambda text: look.ask(self, text, {}))
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        self.closed.emit()
+
+
+class FirstRun(QWizard):
+    def __init__(self, line: Remote) -> None:
+        super().__init__()
+        self.setWindowTitle("Welcome to voiceveil")
+        self.setWizardStyle(QWizard.WizardStyle.ClassicStyle)
+        self.path, self.hear = SoundPath(line), HearYourself(line)
+        pick = look.label("Speak, and both bars should move." if sys.platform == "linux" else APP_ADVICE)
+        pages: dict[str, list[QWidget]] = {
+            "Pick your microphone": [Headline(line), pick, self.path],
+            "Say a sentence": [self.hear],
+            "Use it in your calls": [look.label(APP_ADVICE, bold=True), look.label(_LIMITS)],
+        }
+        for title, widgets in pages.items():
+            page = QWizardPage()
+            page.setTitle(title)
+            rows = QVBoxLayout(page)
+            rows.setSpacing(14)
+            for widget in widgets:
+                rows.addWidget(widget)
+            self.addPage(page)
+        self.resize(500, 440)
+        self.accepted.connect(lambda: line.do(_finish_first_run))
+
+
+def _finish_first_run() -> None:
+    save_settings(welcomed=True)
+    if sys.platform == "linux":
+        add_launcher(True)
