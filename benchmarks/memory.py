@@ -23,6 +23,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
     parser.add_argument("--hours", type=float, default=3)
     parser.add_argument("--pipe", action="store_true", help="measure `run --input - --output -`")
+    parser.add_argument("--level", default="veil")
     args = parser.parse_args()
     minute = load_speech(args.speech, 60)
     with Desktop(None) as desktop:
@@ -32,7 +33,9 @@ def main() -> None:
                 file.write(minute)
         words = ["run", "--input", "-", "--output", "-"] if args.pipe else ["file", source, desktop.folder / "out.wav"]
         with source.open("rb") as stdin:
-            process = desktop.start(sys.executable, "-m", "voiceveil", *words, stdin=stdin, stdout=subprocess.DEVNULL)
+            process = desktop.start(
+                sys.executable, "-m", "voiceveil", *words, "--level", args.level, stdin=stdin, stdout=subprocess.DEVNULL
+            )
         started, readings, peak = time.monotonic(), [], 0.0
         while reading := memory_mb(process):
             readings.append(reading)

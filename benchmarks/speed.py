@@ -16,7 +16,7 @@ from benchmarks.corpus import RATE_HZ, load_speech
 from benchmarks.signals import delay_ms
 from benchmarks.systems import SYSTEMS
 
-_SECONDS, _ROUNDS, _MIMI_FILE_S = 60, 3, 10
+_SECONDS, _ROUNDS, _PIECE_S = 40, 3, 10
 
 
 def _cpu_s(work: Callable[[], object]) -> float:
@@ -33,7 +33,7 @@ def main() -> None:
     torch.set_num_threads(1)
     threadpool_limits(1)
     mimi = MimiModel.from_pretrained("kyutai/mimi").eval()
-    files = torch.from_numpy(scipy.signal.resample_poly(speech, 3, 2)).reshape(-1, 1, 1, _MIMI_FILE_S * 24_000)
+    whole = torch.from_numpy(scipy.signal.resample_poly(speech, 3, 2))[None, None]
     blocks = scipy.signal.resample_poly(speech, 3, 1).reshape(-1, 480)
     streams = {level: voiceveil.Filter(48_000, level) for level in ("veil", "mask")}
     block_ms: dict[str, list[float]] = {level: [] for level in streams}
@@ -44,8 +44,12 @@ def main() -> None:
             streams[level].process(block)
             block_ms[level].append(1000 * (time.perf_counter() - started))
 
+    def round_trip(audio: torch.Tensor) -> object:
+        return mimi.decode(mimi.encode(audio).audio_codes)
+
     work = {
-        "mimi": lambda: [mimi.decode(mimi.encode(file).audio_codes) for file in files],
+        "mimi": lambda: round_trip(whole),
+        f"mimi in {_PIECE_S} s pieces": lambda: [round_trip(piece) for piece in whole.split(_PIECE_S * 24_000, -1)],
         "veil": lambda: stream("veil"),
         "mask": lambda: stream("mask"),
         "pitch-shift": lambda: SYSTEMS["pitch-shift"](speech),

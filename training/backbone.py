@@ -17,12 +17,14 @@ from transformers.audio_utils import mel_filter_bank
 
 from training.corpus import read_training_corpus
 from training.features import BULK_STEPS
+from training.four_bits import Product, round_products
 from training.layers import Past, export, windows
 from voiceveil.dsp.frames import FRAME_SAMPLES, RATE_HZ, STEP_SAMPLES
 from voiceveil.dsp.leveller import conditioner
 
 # Channels kept of Mimi's 64, 128 and 256, as (in the residual path, inside its block).
 KEPT_CHANNELS = ((24, 12), (64, 32), (160, 80))
+WIDEST_RANK = 256
 ATTENDED_STEPS = 40
 MEL_BANDS = 40
 WIDTH = 512
@@ -32,11 +34,12 @@ class Convolution(nn.Module):
     def __init__(self, source: nn.Conv1d) -> None:
         super().__init__()
         self.size, self.stride = source.kernel_size[0], source.stride[0]
-        self.weight = nn.Parameter(source.weight.permute(2, 1, 0).flatten(0, 1).clone())
+        self.product = Product(source.weight.permute(2, 1, 0).flatten(0, 1).clone())
+        self.axes: nn.Module = nn.Identity()
         self.bias = nn.Parameter(source.bias.clone())
 
     def forward(self, signal: Tensor, past: Past) -> Tensor:
-        return windows(signal, past, self.size, self.stride) @ self.weight + self.bias
+        return self.axes(self.product(windows(signal, past, self.size, self.stride))) + self.bias
 
     def refit(self, signals: list[Tensor], targets: list[Tensor]) -> None:
         """Solves for the weights that best give `targets` from `signals`."""
@@ -47,7 +50,7 @@ class Convolution(nn.Module):
         # Damping keeps the weights small, so that int8 rounding is not amplified.
         damping = 1e-4 * (gram.diag() - gram[-1] ** 2 / gram[-1, -1])[:-1].mean()
         solution = torch.linalg.solve(gram + damping * torch.eye(len(gram)), cross).float()
-        self.weight.data, self.bias.data = solution[:-1], solution[-1]
+        self.product.weight.data, self.bias.data = solution[:-1], solution[-1]
 
 
 def _telling_channels(signals: list[Tensor], count: int) -> Tensor:
@@ -113,6 +116,17 @@ class Ear(nn.Module):
         entry.refit(thin_input, whole)
 
 
+def factor_widest(ear: Ear, clips: list[Tensor]) -> None:
+    """Two thirds of the ear's weights are in one matrix, whose outputs lie close to a small subspace."""
+    widest, outputs = ear.stages[-1][-1], []
+    hook = widest.product.register_forward_hook(lambda _product, _inputs, output: outputs.append(output))
+    for clip in clips:
+        ear(clip, Past())
+    hook.remove()
+    axes = torch.linalg.svd(torch.cat(outputs), full_matrices=False).Vh[:WIDEST_RANK]
+    widest.product, widest.axes = Product(widest.product.weight @ axes.T), Product(axes, may_round=False)
+
+
 class Layer(nn.Module):
     """One of Mimi's transformer layers, attending to the last 1.6 s."""
 
@@ -121,14 +135,14 @@ class Layer(nn.Module):
         attention = source.self_attn
         self.norms = nn.ModuleList([source.input_layernorm, source.post_attention_layernorm])
         projections = [attention.q_proj.weight / 8, attention.k_proj.weight, attention.v_proj.weight]
-        self.project = nn.Parameter(torch.cat(projections).T)
-        self.merge = nn.Parameter(attention.o_proj.weight.T * source.self_attn_layer_scale.scale)
-        self.widen = nn.Parameter(source.mlp.fc1.weight.T)
-        self.narrow = nn.Parameter(source.mlp.fc2.weight.T * source.mlp_layer_scale.scale)
+        self.project = Product(torch.cat(projections).T)
+        self.merge = Product(attention.o_proj.weight.T * source.self_attn_layer_scale.scale)
+        self.widen = Product(source.mlp.fc1.weight.T)
+        self.narrow = Product(source.mlp.fc2.weight.T * source.mlp_layer_scale.scale)
 
     def forward(self, signal: Tensor, past: Past, cosine: Tensor, sine: Tensor) -> Tensor:
         steps = int(signal.shape[0])
-        heads = (self.norms[0](signal) @ self.project).reshape(steps, 24, 64).transpose(0, 1)
+        heads = self.project(self.norms[0](signal)).reshape(steps, 24, 64).transpose(0, 1)
         turned, value = heads.split([16, 8])
         query, key = (turned * cosine + turned.roll(32, -1) * sine).split(8)
         scores = query @ past.extend(key, ATTENDED_STEPS - 1).transpose(1, 2)
@@ -136,8 +150,8 @@ class Layer(nn.Module):
             ahead = torch.arange(steps + ATTENDED_STEPS - 1) - torch.arange(steps)[:, None]
             scores = scores + torch.where((ahead >= 0) & (ahead < ATTENDED_STEPS), 0.0, -1e9)
         heard = scores.softmax(-1) @ past.extend(value, ATTENDED_STEPS - 1)
-        signal = signal + heard.transpose(0, 1).reshape(steps, WIDTH) @ self.merge
-        return signal + gelu(self.norms[1](signal) @ self.widen) @ self.narrow
+        signal = signal + self.merge(heard.transpose(0, 1).reshape(steps, WIDTH))
+        return signal + self.narrow(gelu(self.widen(self.norms[1](signal))))
 
 
 class Context(nn.Module):
@@ -164,7 +178,7 @@ class Context(nn.Module):
 
 
 def build(mimi: MimiModel, clips: list[Tensor]) -> dict[str, nn.Module]:
-    """Three parts, because a file in the repository stays under 20 MB."""
+    """In three parts, which keeps each file small."""
     ear = Ear(mimi)
     ear.thin(clips)
     layers = mimi.encoder.encoder_transformer.layers
@@ -180,19 +194,29 @@ def calibration_clips(speech: list[Path], count: int) -> list[Tensor]:
     return [torch.from_numpy(np.array(clip)) for clip in itertools.islice(clips, count)]
 
 
+def export_parts(parts: dict[str, nn.Module], steps: int, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    example = torch.zeros(steps * STEP_SAMPLES, 1)
+    for name, part in parts.items():
+        export(part, example, folder / f"{name}.onnx", keep_float=("first", "spectrum", "axes"))
+        example = part(example, Past())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+")
     args = parser.parse_args()
     torch.set_grad_enabled(False)
-    parts = build(MimiModel.from_pretrained("kyutai/mimi").requires_grad_(False), calibration_clips(args.speech, 50))
-    for folder, steps in ((args.work / "assets", 1), (args.work / "bulk", BULK_STEPS)):
-        folder.mkdir(parents=True, exist_ok=True)
-        example = torch.zeros(steps * STEP_SAMPLES, 1)
-        for name, part in parts.items():
-            export(part, example, folder / f"{name}.onnx", keep_float=("first", "spectrum"))
-            example = part(example, Past())
+    clips = calibration_clips(args.speech, 150)
+    parts = build(MimiModel.from_pretrained("kyutai/mimi").requires_grad_(False), clips[:50])
+    # The classifier learns from the int8 copy, which is the quicker one over many steps at once.
+    export_parts(parts, BULK_STEPS, args.work / "bulk")
+    factor_widest(parts["ear"], clips)
+    signals = clips
+    for part in parts.values():
+        signals = round_products(part, lambda part=part, signals=signals: [part(each, Past()) for each in signals])
+    export_parts(parts, 1, args.work / "assets")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from training.descent import Descent, resume, save
 from training.features import is_for_validation
+from training.four_bits import round_products
 from training.layers import Block, Past, export
 from voiceveil.dsp.frames import FRAMES_PER_STEP
 from voiceveil.models.codes import SILENCE, STATE_COUNT
@@ -123,6 +124,8 @@ def main() -> None:
             print(f"step {step + 1}: loss {np.mean(losses[-100:]):.3f}, {validate(network, held)}", flush=True)
             save(network, step + 1, checkpoint)
             examples.refresh()
+    with torch.no_grad():
+        round_products(network.eval(), lambda: [network(examples.batch()[0], Past()) for _ in range(3)])
     export(network, torch.zeros(1, 1, FEATURE_COUNT), args.work / "assets" / "classifier.onnx")
 
 

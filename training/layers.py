@@ -9,6 +9,8 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
+from training.four_bits import use_rounded
+
 
 class Past:
     """Hands each layer its stored tensor in call order, and collects the next ones.
@@ -38,7 +40,8 @@ def windows(signal: Tensor, past: Past, size: int, stride: int = 1) -> Tensor:
     if taps == 1:
         return rows
     joined = past.extend(rows, taps - 1)
-    return torch.cat([joined[tap : tap + rows.shape[0]] for tap in range(taps)], -1)
+    count = int(rows.shape[0])
+    return joined[torch.arange(count)[:, None] + torch.arange(taps)].reshape(count, -1)
 
 
 class Block(nn.Module):
@@ -55,8 +58,14 @@ class Block(nn.Module):
 
     def forward(self, signal: Tensor, past: Past) -> Tensor:
         joined = past.extend(signal, len(self.taps) - 1)
-        mixed = nn.functional.conv1d(joined.transpose(1, 2), self.taps.T[:, None], groups=self.taps.shape[1])
-        value, gate = self.widen(self.norm(mixed.transpose(1, 2))).chunk(2, -1)
+        if torch.jit.is_tracing():
+            # The same sum. For one step, onnxruntime's grouped convolution costs more than the matrix products.
+            spans = torch.arange(int(signal.shape[1]))[:, None] + torch.arange(len(self.taps))
+            mixed = (joined[:, spans] * self.taps).sum(2)
+        else:
+            filters = self.taps.T[:, None]
+            mixed = nn.functional.conv1d(joined.transpose(1, 2), filters, groups=len(filters)).transpose(1, 2)
+        value, gate = self.widen(self.norm(mixed)).split(3 * self.taps.shape[1] // 2, -1)
         return signal + self.dropout(self.narrow(value * nn.functional.silu(gate)))
 
 
@@ -90,12 +99,14 @@ def export(network: nn.Module, example: Tensor, path: Path, keep_float: tuple[st
         model = onnx.load(exact)
         for port, result in zip(model.graph.output, results, strict=True):
             port.CopyFrom(onnx.helper.make_tensor_value_info(port.name, onnx.TensorProto.FLOAT, result.shape))
+        use_rounded(model, step)
         names = [node.name for node in model.graph.node]
         quantize_dynamic(
             model,
             path,
             op_types_to_quantize=["MatMul"],
             per_channel=True,
+            extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
             weight_type=QuantType.QInt8,
             nodes_to_exclude=[name for name in names if set(name.split("/")) & set(keep_float)],
         )

@@ -22,7 +22,7 @@ NOISE_SHARE = slice(2, 2 + len(NOISE_HZ))
 ENVELOPE = slice(NOISE_SHARE.stop, NOISE_SHARE.stop + len(ENVELOPE_HZ))
 PARAMETER_COUNT = ENVELOPE.stop
 
-_FFT_SIZE = 1024
+_FFT_SIZE = 768
 _PULSE_REACH = 6
 _BINS_HZ = np.linspace(0, RATE_HZ / 2, _FFT_SIZE // 2 + 1)
 _RISE = ((np.arange(FRAME_SAMPLES) + 0.5) / FRAME_SAMPLES).astype(np.float32)
@@ -104,4 +104,6 @@ class Vocoder:
         shapes = np.stack([np.log(tonal) / 2, np.log(1 - tonal * voicing) / 2 + _NOISE_TILT]) + parameters[:, ENVELOPE]
         amplitude, phase = np.exp(shapes @ _TO_AMPLITUDE) * gains[:, None], shapes @ _TO_PHASE
         amplitude[0] *= np.sqrt(voicing)
-        return np.asarray(amplitude * (np.cos(phase) + 1j * np.sin(phase)), np.complex64)
+        filters = np.empty(phase.shape, np.complex64)
+        filters.real, filters.imag = amplitude * np.cos(phase), amplitude * np.sin(phase)
+        return filters

@@ -33,23 +33,19 @@ class StreamingModel:
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         self._input = np.zeros(inputs[0].shape, np.float32)
         self._output = np.zeros(outputs[0].shape, np.float32)
-        # Two sets of buffers take turns as the past and the next past, so a step copies neither.
-        self._pasts = [[np.zeros(port.shape, np.float32) for port in inputs[1:]] for _ in range(2)]
-        self._bindings = []
-        for past, following in (self._pasts, self._pasts[::-1]):
-            binding = self._session.io_binding()
-            for port, array in zip(inputs, [self._input, *past], strict=True):
-                binding.bind_input(port.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
-            for port, array in zip(outputs, [self._output, *following], strict=True):
-                binding.bind_output(port.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
-            self._bindings.append(binding)
+        # Each next past is computed from a joined copy of its past, so it can be written over it.
+        self._past = [np.zeros(port.shape, np.float32) for port in inputs[1:]]
+        self._binding = self._session.io_binding()
+        for port, array in zip(inputs, [self._input, *self._past], strict=True):
+            self._binding.bind_input(port.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
+        for port, array in zip(outputs, [self._output, *self._past], strict=True):
+            self._binding.bind_output(port.name, "cpu", 0, np.float32, array.shape, array.ctypes.data)
 
     def step(self, values: Samples) -> Samples:
         self._input[...] = values.reshape(self._input.shape)
-        self._session.run_with_iobinding(self._bindings[0])
-        self._bindings.reverse()
+        self._session.run_with_iobinding(self._binding)
         return self._output.copy()
 
     def reset(self) -> None:
-        for array in (self._input, self._output, *self._pasts[0], *self._pasts[1]):
+        for array in (self._input, self._output, *self._past):
             array.fill(0)
