@@ -1,6 +1,7 @@
 """What headless Chromium hears from getUserMedia while the filter runs, loses its microphone, and is killed."""
 
 import argparse
+import time
 from pathlib import Path
 
 import numpy as np
@@ -31,13 +32,14 @@ def main() -> None:
 
 def _listen(desktop: Desktop, speech: np.ndarray) -> None:
     def report(situation: str) -> None:
+        time.sleep(1)
         browser_hears.forget()
         desktop.play(speech)
         heard = browser_hears.samples()
         match = waveform_match(speech, heard, RATE_HZ)
         print(f"{desktop.kind}, {situation}: peak {np.abs(heard).max():.3f}, match with the raw waveform {match:.2f}")
 
-    desktop.pactl("load-module", "module-null-sink", "sink_name=browser")
+    desktop.pactl("load-module", "module-null-sink", "sink_name=browser", "norewinds=1")
     (desktop.folder / "page.html").write_text(_PAGE)
     service = desktop.start_filter()
     places = (f"--user-data-dir={desktop.folder}/profile", "--host-resolver-rules=MAP * ~NOTFOUND")

@@ -28,6 +28,29 @@ def _trial_ms(desktop: Desktop, direct: Recorder, veiled: Recorder, speech: np.n
     return delay_ms(said, heard, RATE_HZ, 1000) + 1000 * (heard_at - said_at)
 
 
+def _mute_ms(desktop: Desktop, veiled: Recorder) -> float:
+    """From asking for `mute` to the last sound that reaches the app."""
+    desktop.ask("level", "mask")
+    desktop.start_playing(np.random.default_rng(0).normal(0, 0.1, 2 * RATE_HZ))
+    time.sleep(1)
+    veiled.forget()
+    asked_at = time.monotonic()
+    desktop.ask("toggle")
+    time.sleep(1.5)
+    heard, heard_at = _timed(veiled)
+    return 1000 * (heard_at + np.flatnonzero(heard)[-1] / RATE_HZ - asked_at)
+
+
+def _default_change_ms(desktop: Desktop, veiled: Recorder) -> float:
+    """How much raw sound an app gets when the real microphone is made the default, with the filter muted."""
+    desktop.start_playing(np.random.default_rng(0).normal(0, 0.1, 2 * RATE_HZ))
+    time.sleep(0.5)
+    veiled.forget()
+    desktop.pactl("set-default-source", "mic")
+    time.sleep(2)
+    return 1000 * np.count_nonzero(veiled.samples()) / RATE_HZ
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
@@ -43,7 +66,9 @@ def main() -> None:
         while time.monotonic() - started < 60 * args.minutes:
             delays.append(_trial_ms(desktop, direct, veiled, speech))
             memories.append(memory_mb(service))
-            print(f"{time.monotonic() - started:.0f} s: {delays[-1]:.0f} ms, {desktop.status()}", flush=True)
+            print(
+                f"{time.monotonic() - started:.0f} s: {delays[-1]:.0f} ms, load {desktop.status()['load']}", flush=True
+            )
         quarter = max(1, len(delays) // 4)
         print(
             f"{args.server}: delay {np.median(delays):.0f} ms (at most {max(delays):.0f}), "
@@ -51,6 +76,8 @@ def main() -> None:
             f"memory {memories[-1] - memories[0]:+.1f} MB (peak {memory_mb(service, 'VmHWM'):.0f}), "
             f"{desktop.status()['dropouts']} dropouts"
         )
+        print(f"a mute takes hold in {max(_mute_ms(desktop, veiled) for _ in range(5)):.0f} ms at worst, of 5")
+        print(f"a new default leaks {max(_default_change_ms(desktop, veiled) for _ in range(5)):.0f} ms at worst")
 
 
 if __name__ == "__main__":

@@ -136,18 +136,18 @@ class Desktop:
     def status(self) -> dict:
         return json.loads(self.voiceveil("status", "--json", check=True).stdout)
 
-    def _status_from_socket(self) -> dict:
-        """Far cheaper to poll than the command."""
+    def ask(self, command: str, value: str | None = None) -> dict:
+        """Straight to the socket, which is far quicker than the command line."""
         with socket.socket(socket.AF_UNIX) as channel, contextlib.suppress(OSError, ValueError):
             channel.settimeout(5)
             channel.connect(str(self.folder / "voiceveil/control.sock"))
-            channel.sendall(b'{"command": "status"}\n')
+            channel.sendall(json.dumps({"command": command, "value": value}).encode() + b"\n")
             return json.loads(channel.makefile().readline())
         return {"state": "stopped"}
 
     def wait_for(self, state: str, timeout_s: float = 60) -> dict:
         try:
-            return wait_until(lambda: (status := self._status_from_socket())["state"] == state and status, timeout_s)
+            return wait_until(lambda: (status := self.ask("status"))["state"] == state and status, timeout_s)
         except TimeoutError as error:
             raise TimeoutError(f"not {state} but {self.status()}\n{self.log.read_text()}") from error
 

@@ -134,6 +134,16 @@ def test_an_empty_or_foreign_file_is_refused_with_the_cause(wav, tmp_path, conte
     assert not (tmp_path / "out.wav").exists()
 
 
+def test_a_damaged_stretch_is_reported_and_the_rest_keeps_its_place(tmp_path, speech):
+    source = save_with_ffmpeg(tmp_path / "a.m4a", speech, "aac")
+    content = bytearray(source.read_bytes())
+    content[5_000:6_000] = b"\x55" * 1_000
+    source.write_bytes(content)
+    result = voiceveil_file(source, tmp_path / "out.wav", "--level", "mask")
+    assert result.exit_code == 0 and "damaged packets" in result.stderr
+    assert soundfile.info(tmp_path / "out.wav").frames == pytest.approx(3 * len(speech), abs=48)
+
+
 def test_a_format_that_cannot_hold_the_recording_is_refused(tmp_path):
     soundfile.write(tmp_path / "in.wav", np.zeros(999), 96_000)
     assert "96000 Hz" in voiceveil_file(tmp_path / "in.wav", tmp_path / "out.mp3").stderr
@@ -154,7 +164,7 @@ def test_a_long_silenced_stretch_is_listed(tmp_path, speech):
     noise = np.random.default_rng(0).normal(0, 0.02, 6 * RATE)
     soundfile.write(tmp_path / "in.wav", np.concatenate([speech, noise, speech, np.zeros(5 * RATE)]), RATE)
     remarks = voiceveil_file(tmp_path / "in.wav", tmp_path / "out.wav").stderr
-    assert "silenced 0:00:03 to 0:00:10" in remarks and remarks.count("silenced") == 1
+    assert "silenced 0:00:03 to 0:00:10" in remarks and remarks.count("no speech") == 1
 
 
 def test_a_folder_keeps_its_names_skips_documents_and_goes_past_a_bad_recording(folder, tmp_path):

@@ -220,6 +220,20 @@ def test_the_voice_changes_live_and_is_stored(pulse, speech):
     assert pulse.status()["voice"] == "male"
 
 
+def test_each_change_is_announced_on_the_desktop_as_plain_text(pulse):
+    notices, program = pulse.folder / "notices", pulse.folder / "notify-send"
+    program.write_text(f'#!/bin/sh\necho "$@" >> {notices}')
+    program.chmod(0o755)
+    notices.touch()
+    pulse.start_filter(env=pulse.env | {"PATH": f"{pulse.folder}:{pulse.env['PATH']}"})
+    wait_until(lambda: "Protecting" in pulse.log.read_text())
+    pulse.voiceveil("level", "mask", check=True)
+    pulse.record("mic", name="<b>app")
+    wait_until(lambda: "&lt;b&gt;app" in notices.read_text())
+    pulse.voiceveil("stop", check=True)
+    wait_until(lambda: all(word in notices.read_text() for word in ("Weakly", "Stopped")))
+
+
 def test_a_second_service_is_refused_and_the_first_goes_on(desktop, speech):
     desktop.start_filter()
     second = desktop.voiceveil("run", "--level", "mask")

@@ -98,7 +98,7 @@ def file(
     failures = run_batch(work, Treatment(level, voice, overwrite), jobs)
     if source.is_dir():
         click.echo(f"Wrote {len(work) - failures} of {len(work)} recordings to {target}.", err=True)
-    sys.exit(bool(failures))
+    sys.exit(1 if failures else 0)
 
 
 @commands.command()
@@ -210,7 +210,7 @@ def doctor() -> None:
     for finding in examine():
         click.echo(f"{'ok  ' if finding.passed else 'FAIL'}  {finding.topic}: {finding.text}")
         healthy &= finding.passed
-    sys.exit(not healthy)
+    sys.exit(0 if healthy else 1)
 
 
 @commands.command()

@@ -15,5 +15,7 @@ def notify(text: str, urgent: bool) -> None:
     if can_notify():
         body = html.escape(text, quote=False).replace("\\", "\\\\")
         command = ["notify-send", "-a", "voiceveil", "-u", "critical" if urgent else "normal", "--", "voiceveil", body]
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True}
-        threading.Thread(target=subprocess.run, args=(command,), kwargs=options, daemon=True).start()
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        threading.Thread(target=process.wait, daemon=True).start()

@@ -1,5 +1,6 @@
 """What the service needs from any sound system."""
 
+import unicodedata
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
@@ -101,10 +102,14 @@ def choose_microphone(devices: list[Device], wanted: str | None, default: str | 
         return Routing(usual=usual, problem=str(error))
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def find_device(wanted: str, devices: list[Device], kind: str) -> str:
     """By name, by description, or by a part of either that fits only one device."""
     exact = [device for device in devices if wanted in (device.name, device.description)]
-    matches = exact or [d for d in devices if wanted.casefold() in f"{d.name}\n{d.description}".casefold()]
+    matches = exact or [d for d in devices if _plain(wanted) in _plain(f"{d.name}\n{d.description}")]
     if len(matches) == 1:
         return matches[0].name
     found = ", ".join(device.name for device in matches or devices) or "none"

@@ -70,6 +70,8 @@ def _convert(job: Job, how: Treatment, advance: Callable[[float], None]) -> list
         for channel in range(recording.channels if how.level == "veil" else 0)
         for start_s, end_s in watch.stretches_s(channel)
     ]
+    if recording.damaged_packets:
+        remarks.append(f"{recording.damaged_packets} damaged packets could not be read, and are silent in the result.")
     if recording.track_count > 1:
         remarks.append(f"only the first of its {recording.track_count} sound tracks was processed.")
     return remarks

@@ -5,6 +5,7 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -15,8 +16,9 @@ BLOCK_SAMPLES = 32_768
 # Playlists and the like would make FFmpeg open other files, or the network.
 _CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,aiff,caf,aac,avi,asf,amr,mpegts,mpeg,flv,au,ac3,wv"
 _STATES_ITS_LENGTH = ("flac", "mov", "matroska", "caf")
-_SLACK_S = 0.15
+_SLACK_S, _JITTER_S = 0.15, 0.02
 _LONGEST_GAP_S = 3600
+_LONGEST_PADDING = 4096
 _LONGEST_OGG_PAGE = 65_307
 
 
@@ -52,6 +54,7 @@ class Recording:
         self.rate_hz, self.channels = self._stream.rate, self._stream.channels
         self.coding = self._stream.codec_context.name
         self.is_deep = self._stream.format.packed.name in ("s32", "s64")
+        self.damaged_packets = 0
         self.track_count = len(container.streams.audio)
         self.duration_s = (container.duration or 0) / av.time_base
 
@@ -78,25 +81,34 @@ class Recording:
                 reached_s = max(reached_s, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not self._stream:
                 continue
-            for frame in self._stream.decode(packet):
+            for frame in self._decode(packet):
                 if (frame.sample_rate, frame.layout.nb_channels) != (self.rate_hz, self.channels):
                     raise ValueError("its rate or channels change part of the way through. Export it again as WAV")
                 # A video's sound may start late or pause, and must still fit the picture afterwards.
                 gap_s = 0 if frame.time is None else frame.time - origin_s - position / self.rate_hz
                 if gap_s > _LONGEST_GAP_S:
                     raise ValueError(f"its clock jumps by {gap_s:.0f} s. Export it again as WAV")
-                gap = round(gap_s * self.rate_hz) if gap_s > 0.03 else 0
+                gap = round(gap_s * self.rate_hz) if gap_s > _JITTER_S else 0
                 for start in range(0, gap, BLOCK_SAMPLES):
                     yield np.zeros((min(BLOCK_SAMPLES, gap - start), self.channels), np.float32)
                 position += gap
                 for converted in convert.resample(frame):
                     samples = np.asarray(converted.to_ndarray(), np.float32).reshape(-1, self.channels)
-                    yield samples if limit is None else samples[: max(0, limit - position)]
+                    is_padding = limit is not None and position < limit + _LONGEST_PADDING
+                    yield samples[: max(0, (limit or 0) - position)] if is_padding else samples
                     position += len(samples)
         if not position:
             raise ValueError("it holds no samples. Check the recorder, or copy the file again")
         if self._length_is_stated() and reached_s < self.duration_s - _SLACK_S:
             raise ValueError(f"it is cut off after {reached_s:.1f} of {self.duration_s:.1f} s. Copy it again")
+
+    def _decode(self, packet: "av.Packet[Any]") -> list[av.AudioFrame]:
+        """Real recordings often hold a bad packet or two, which should not cost the rest."""
+        try:
+            return self._stream.decode(packet)
+        except av.FFmpegError:
+            self.damaged_packets += 1
+            return []
 
     def _length_is_stated(self) -> bool:
         """Otherwise FFmpeg guesses it from the bit rate. An MP3 with a length header also has a start time."""
