@@ -11,7 +11,7 @@ import scipy.linalg
 import soundfile
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu, gelu
+from torch.nn.functional import gelu
 from transformers import MimiModel
 from transformers.audio_utils import mel_filter_bank
 
@@ -28,6 +28,11 @@ WIDEST_RANK = 256
 ATTENDED_STEPS = 40
 MEL_BANDS = 40
 WIDTH = 512
+
+
+def elu(signal: Tensor) -> Tensor:
+    """Written out, because onnxruntime's own takes twice as long."""
+    return torch.maximum(signal, signal.clamp(max=0).exp() - 1)
 
 
 class Convolution(nn.Module):
@@ -140,16 +145,20 @@ class Layer(nn.Module):
         self.widen = Product(source.mlp.fc1.weight.T)
         self.narrow = Product(source.mlp.fc2.weight.T * source.mlp_layer_scale.scale)
 
-    def forward(self, signal: Tensor, past: Past, cosine: Tensor, sine: Tensor) -> Tensor:
+    def forward(self, signal: Tensor, past: Past, cosine: Tensor, sine: Tensor, slot: Tensor) -> Tensor:
         steps = int(signal.shape[0])
         heads = self.project(self.norms[0](signal)).reshape(steps, 24, 64).transpose(0, 1)
         turned, value = heads.split([16, 8])
         query, key = (turned * cosine + turned.roll(32, -1) * sine).split(8)
-        scores = query @ past.extend(key, ATTENDED_STEPS - 1).transpose(1, 2)
-        if steps > 1:
+        if steps == 1:
+            # Keys carry their positions, so their order is free, and a ring saves moving them all at each step.
+            keys, values = (past.overwrite(rows, ATTENDED_STEPS, slot) for rows in (key, value))
+            scores = query @ keys.transpose(1, 2)
+        else:
+            keys, values = (past.extend(rows, ATTENDED_STEPS - 1) for rows in (key, value))
             ahead = torch.arange(steps + ATTENDED_STEPS - 1) - torch.arange(steps)[:, None]
-            scores = scores + torch.where((ahead >= 0) & (ahead < ATTENDED_STEPS), 0.0, -1e9)
-        heard = scores.softmax(-1) @ past.extend(value, ATTENDED_STEPS - 1)
+            scores = query @ keys.transpose(1, 2) + torch.where((ahead >= 0) & (ahead < ATTENDED_STEPS), 0.0, -1e9)
+        heard = scores.softmax(-1) @ values
         signal = signal + self.merge(heard.transpose(0, 1).reshape(steps, WIDTH))
         return signal + self.narrow(gelu(self.widen(self.norms[1](signal))))
 
@@ -168,10 +177,11 @@ class Context(nn.Module):
         angles = past.take(1, 64) + torch.arange(1, int(features.shape[0]) + 1)[:, None] * self.speeds
         # Wrapped, so that the rotary positions keep their precision in a stream that lasts for weeks.
         past.following.append(torch.fmod(angles[-1:], 2 * math.pi))
+        past.following.append(slot := torch.fmod(past.take(1) + 1, ATTENDED_STEPS))
         cosine, sine = angles.cos(), angles.sin() * self.signs
         signal, outputs = features[:, :WIDTH], [features[:, WIDTH:] if self.replace_input else features]
         for index, layer in enumerate(self.layers):
-            signal = layer(signal, past, cosine, sine)
+            signal = layer(signal, past, cosine, sine, slot)
             if index in self.tapped:
                 outputs.insert(0, signal)
         return torch.cat(outputs, -1)

@@ -32,6 +32,14 @@ class Past:
         self.following.append(joined[..., -count:, :])
         return joined
 
+    def overwrite(self, row: Tensor, count: int, slot: Tensor) -> Tensor:
+        """A ring of (heads, count, channels) with `row` (heads, 1, channels) in its place number `slot`."""
+        heads, channels = int(row.shape[0]), int(row.shape[2])
+        places = torch.arange(heads) * count + slot.long()
+        ring = self.take(heads * count, channels).index_put((places,), row.reshape(heads, channels))
+        self.following.append(ring)
+        return ring.reshape(heads, count, channels)
+
 
 def windows(signal: Tensor, past: Past, size: int, stride: int = 1) -> Tensor:
     """Causal windows of a (time, channels) signal as rows, so that a convolution is one int8 matrix product."""
@@ -82,6 +90,7 @@ class _Step(nn.Module):
 @torch.no_grad()
 def export(network: nn.Module, example: Tensor, path: Path, keep_float: tuple[str, ...] = ()) -> None:
     """Writes one step as an int8 model: (input, past...) to (output, next past...), all of fixed shape."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     step = _Step(network).eval()
     results = step(example)
     stored = [torch.zeros_like(tensor) for tensor in results[1:]]

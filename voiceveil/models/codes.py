@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voiceveil.dsp.graph import Samples
+from voiceveil.dsp.jit import kernel
 
 STATE_COUNT = 118
 SILENCE = 0
@@ -34,11 +35,21 @@ class Codes:
         return shares
 
 
+@kernel
+def _rank(scores: Samples, speaking: NDArray[np.bool_], states: NDArray[np.uint8], ranks: NDArray[np.uint8]) -> None:
+    for frame in range(len(scores)):
+        left = scores[frame].copy()
+        best = left.max()
+        for place in range(CANDIDATES):
+            state = left.argmax()
+            rank = min(np.rint((best - left[state]) / _NATS_PER_RANK), ABSENT)
+            ranks[frame, place] = rank if speaking[frame] or place == 0 else ABSENT
+            states[frame, place] = state if speaking[frame] and rank < ABSENT else SILENCE
+            left[state] = -np.inf
+
+
 def quantize(log_probabilities: Samples, speaking: NDArray[np.bool_]) -> Codes:
     """Frames where nobody is `speaking` all get one and the same code, so they say nothing of the room."""
-    states = np.argsort(-log_probabilities)[:, :CANDIDATES]
-    best = np.take_along_axis(log_probabilities, states, 1)
-    ranks = np.minimum(np.rint((best[:, :1] - best) / _NATS_PER_RANK), ABSENT)
-    ranks[~speaking, 1:] = ABSENT
-    states[(ranks == ABSENT) | ~speaking[:, None]] = SILENCE
-    return Codes(states.astype(np.uint8), ranks.astype(np.uint8))
+    states, ranks = np.empty((2, len(speaking), CANDIDATES), np.uint8)
+    _rank(log_probabilities, speaking, states, ranks)
+    return Codes(states, ranks)

@@ -22,6 +22,8 @@ def _session(path: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Without this, int8 sums overflow on x86 CPUs that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -33,7 +35,7 @@ class StreamingModel:
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         self._input = np.zeros(inputs[0].shape, np.float32)
         self._output = np.zeros(outputs[0].shape, np.float32)
-        # Each next past is computed from a joined copy of its past, so it can be written over it.
+        # Each next past is computed from a joined copy of its past, or changes one row of it, so both share a buffer.
         self._past = [np.zeros(port.shape, np.float32) for port in inputs[1:]]
         self._binding = self._session.io_binding()
         for port, array in zip(inputs, [self._input, *self._past], strict=True):
