@@ -25,7 +25,7 @@ def read_corpus(folders: Iterable[Path]) -> list[Utterance]:
     """Every utterance under the folders that has both audio and a transcript."""
     found = {}
     for folder in folders:
-        for transcript in folder.rglob("*.trans.txt"):
+        for transcript in folder.rglob("[0-9]*.trans.txt"):
             for line in transcript.read_text().splitlines():
                 name, text = line.split(" ", 1)
                 path = transcript.with_name(f"{name}.flac")

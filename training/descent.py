@@ -35,6 +35,7 @@ class Descent:
         rate = self._rate * min(self._steps / 20, 1, 1.5 * (1 - progress))
         self._network.zero_grad()
         loss.backward(inputs=list(self._network.parameters()))
+        nn.utils.clip_grad_norm_(self._network.parameters(), 1)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         with torch.no_grad():

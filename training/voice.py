@@ -79,6 +79,10 @@ def regression_loss(made: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
     return (losses * weights).mean()
 
 
+def export_voice(network: Voice, work: Path) -> None:
+    export(network, torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT), work / "assets" / "voice.onnx", keep_float=("exit",))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
@@ -100,8 +104,7 @@ def main() -> None:
         if (step + 1) % 100 == 0 or step + 1 == args.steps:
             print(f"step {step + 1}: loss {np.mean(losses[-100:]):.3f}", flush=True)
             save(network, step + 1, checkpoint)
-    example = torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT)
-    export(network, example, args.work / "assets" / "voice.onnx", keep_float=("exit",))
+    export_voice(network, args.work)
 
 
 if __name__ == "__main__":

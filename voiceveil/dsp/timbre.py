@@ -17,12 +17,12 @@ class TimbreShift:
         points = np.arange(len(ENVELOPE_HZ))
         blur = np.exp(-0.5 * ((points[:, None] - points) / _BLUR_POINTS) ** 2)
         sharpen = (1 + _SHARPENING) * np.eye(len(points)) - _SHARPENING * blur / blur.sum(0)
-        self._matrix = (sharpen @ interpolation(ENVELOPE_HZ, ENVELOPE_HZ / formants)).astype(np.float32)
+        self.matrix = (sharpen @ interpolation(ENVELOPE_HZ, ENVELOPE_HZ / formants)).astype(np.float32)
         self._pitch = np.float32(np.log(pitch_hz / _MODEL_PITCH_HZ))
 
     def apply(self, parameters: Samples) -> Samples:
         moved = parameters.copy()
         moved[:, PITCH] += self._pitch
         moved[:, VOICING] = parameters[:, VOICING] > 0.5
-        moved[:, ENVELOPE] = parameters[:, ENVELOPE] @ self._matrix
+        moved[:, ENVELOPE] = parameters[:, ENVELOPE] @ self.matrix
         return moved

@@ -15,6 +15,20 @@ VOICE_LOOKAHEAD_FRAMES = 0
 _FADE_FRAMES = 8
 
 
+class Fade:
+    """Brings the voice down to exact silence once the codes say that nobody speaks."""
+
+    def __init__(self) -> None:
+        self._silent_frames = _FADE_FRAMES
+
+    def gains(self, shares: Samples) -> Samples:
+        gains = np.empty(len(shares), np.float32)
+        for frame, share in enumerate(shares[:, SILENCE]):
+            self._silent_frames = self._silent_frames + 1 if share == 1 else 0
+            gains[frame] = max(0, 1 - self._silent_frames / _FADE_FRAMES)
+        return gains
+
+
 class Speaker:
     """Turns codes into sound. It never sees the input's samples."""
 
@@ -26,16 +40,11 @@ class Speaker:
     def reset(self) -> None:
         self._model.reset()
         self._vocoder.reset()
-        self._silent_frames = _FADE_FRAMES
+        self._fade = Fade()
 
     def speak(self, codes: Codes) -> Samples:
         shares = codes.shares()
-        parameters = self._shift.apply(self._model.step(shares))
-        gains = np.empty(len(shares), np.float32)
-        for frame, share in enumerate(shares[:, SILENCE]):
-            self._silent_frames = self._silent_frames + 1 if share == 1 else 0
-            gains[frame] = max(0, 1 - self._silent_frames / _FADE_FRAMES)
-        return self._vocoder.speak(parameters, gains)
+        return self._vocoder.speak(self._shift.apply(self._model.step(shares)), self._fade.gains(shares))
 
 
 class Anonymizer:
