@@ -14,12 +14,12 @@ from voiceveil.platform.ports import BLOCK_S, DeviceError, Samples
 
 CLIENT_NAME = "voiceveil"
 # Covers the burst of work that comes every 40 ms. More would add delay, and less would risk gaps.
-_PLAYBACK_S = 0.03
+_PLAYBACK_S = 0.04
 _CONNECT_TIMEOUT_S = 2.0
 _FLOAT32LE, _SAMPLE_BYTES = 5, 4
 _CONTEXT_READY, _STREAM_READY = 4, 2
 _NO_AUTOSPAWN = 0x1
-_DONT_MOVE, _ADJUST_LATENCY = 0x200, 0x2000
+_DONT_MOVE, _ADJUST_LATENCY, _EARLY_REQUESTS = 0x200, 0x2000, 0x4000
 _SERVER_CHOOSES = 0xFFFF_FFFF
 
 
@@ -91,11 +91,12 @@ class _Stream:
         block, ahead = (round(seconds * rate_hz) * _SAMPLE_BYTES for seconds in (BLOCK_S, _PLAYBACK_S))
         buffers = _BufferAttributes(_SERVER_CHOOSES, ahead, 2 * block, block // 8 * _SAMPLE_BYTES, block)
         self._stream = pa.pa_stream_new(self._context, b"privacy filter", byref(spec), None)
-        arguments = (self._stream, self._device.encode(), byref(buffers), _DONT_MOVE | _ADJUST_LATENCY)
+        arguments = (self._stream, self._device.encode(), byref(buffers))
         if playback:
-            pa.pa_stream_connect_playback(*arguments, None, None)
+            # With _ADJUST_LATENCY, the server would give half of the buffer to its device, where it covers nothing.
+            pa.pa_stream_connect_playback(*arguments, _DONT_MOVE | _EARLY_REQUESTS, None, None)
         else:
-            pa.pa_stream_connect_record(*arguments)
+            pa.pa_stream_connect_record(*arguments, _DONT_MOVE | _ADJUST_LATENCY)
         while pa.pa_stream_get_state(self._stream) < _STREAM_READY and time.monotonic() < deadline:
             self._turn(0.05)
         self._check()
