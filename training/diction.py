@@ -27,8 +27,9 @@ from voiceveil.voices import DEFAULT_VOICE, VOICES
 RECOGNIZER = "facebook/wav2vec2-base-960h"
 LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * FRAME_S * augment.RATE_HZ)
 COMPARED_LAYERS = slice(5, 11)
-# Spelling alone is so noisy a guide that words are lost. Drift holds the sound near that of the readings.
-LOSS_WEIGHTS = {"unlikeness": 10, "spelling": 0.15, "drift": 0.5}
+# Spelling alone is so noisy a guide that words are lost. Drift holds the sound near that of the readings, and
+# flutter keeps out changes from frame to frame, which the recognizer ignores and which sound rough.
+LOSS_WEIGHTS = {"unlikeness": 10, "spelling": 0.15, "drift": 0.5, "flutter": 3}
 
 
 class Listener:
@@ -67,7 +68,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=900)
     args = parser.parse_args()
     utterances = [each for each in read_training_corpus(args.speech) if 8 <= len(each.text.split()) <= 24]
     random.Random(0).shuffle(utterances)
@@ -75,7 +76,7 @@ def main() -> None:
     network, checkpoint = Voice().eval(), args.work / "diction.pt"
     if not resume(network, args.work / "voice.pt"):
         raise SystemExit(f"{args.work} has no voice. Run training.voice first.")
-    untuned, descent, history = copy.deepcopy(network).requires_grad_(False), Descent(network, 5e-4, 0), []
+    untuned, descent, history = copy.deepcopy(network).requires_grad_(False), Descent(network, 3e-4, 0), []
     for step in range(resume(network, checkpoint), args.steps):
         rng, utterance = np.random.default_rng(step), utterances[step % len(utterances)]
         shares, real = example(utterance, sounds, rng)
@@ -84,7 +85,9 @@ def main() -> None:
         voice = VOICES[rng.choice([DEFAULT_VOICE, DEFAULT_VOICE, *VOICES])]
         made = render(scaled[0] * network.spread + network.mean, gains, voice)[LAG_SAMPLES:]
         losses = listener.losses(made, real, utterance.text)
-        losses["drift"] = regression_loss(scaled, untuned.scaled(codes, Past()), gains)
+        before = untuned.scaled(codes, Past())
+        losses["drift"] = regression_loss(scaled, before, gains)
+        losses["flutter"] = (scaled - before).diff(dim=1).abs().mean()
         descent.step(sum(LOSS_WEIGHTS[name] * loss for name, loss in losses.items()), step / args.steps)
         history.append([loss.item() for loss in losses.values()])
         if (step + 1) % 25 == 0 or step + 1 == args.steps:
