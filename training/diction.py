@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
-    parser.add_argument("--steps", type=int, default=900)
+    parser.add_argument("--steps", type=int, default=700)
     args = parser.parse_args()
     utterances = [each for each in read_training_corpus(args.speech) if 8 <= len(each.text.split()) <= 24]
     random.Random(0).shuffle(utterances)
