@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import math
 import random
 from pathlib import Path
 
@@ -11,10 +10,10 @@ import scipy.linalg
 import soundfile
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import gelu
 from transformers import MimiModel
 from transformers.audio_utils import mel_filter_bank
 
+from training.context import Context
 from training.corpus import read_training_corpus
 from training.features import BULK_STEPS
 from training.four_bits import Product, round_products
@@ -25,9 +24,7 @@ from voiceveil.dsp.leveller import conditioner
 # Channels kept of Mimi's 64, 128 and 256, as (in the residual path, inside its block).
 KEPT_CHANNELS = ((24, 12), (64, 32), (160, 80))
 WIDEST_RANK = 256
-ATTENDED_STEPS = 40
 MEL_BANDS = 40
-WIDTH = 512
 
 
 def elu(signal: Tensor) -> Tensor:
@@ -132,69 +129,6 @@ def factor_widest(ear: Ear, clips: list[Tensor]) -> None:
     widest.product, widest.axes = Product(widest.product.weight @ axes.T), Product(axes, may_round=False)
 
 
-class Layer(nn.Module):
-    """One of Mimi's transformer layers, attending to the last 1.6 s."""
-
-    def __init__(self, source: nn.Module) -> None:
-        super().__init__()
-        attention = source.self_attn
-        self.norms = nn.ModuleList([source.input_layernorm, source.post_attention_layernorm])
-        projections = [attention.q_proj.weight / 8, attention.k_proj.weight, attention.v_proj.weight]
-        self.project = Product(torch.cat(projections).T)
-        self.merge = Product(attention.o_proj.weight.T * source.self_attn_layer_scale.scale)
-        self.widen = Product(source.mlp.fc1.weight.T)
-        self.narrow = Product(source.mlp.fc2.weight.T * source.mlp_layer_scale.scale)
-
-    def forward(self, signal: Tensor, past: Past, cosine: Tensor, sine: Tensor, slot: Tensor) -> Tensor:
-        steps = int(signal.shape[0])
-        heads = self.project(self.norms[0](signal)).reshape(steps, 24, 64).transpose(0, 1)
-        turned, value = heads.split([16, 8])
-        query, key = (turned * cosine + turned.roll(32, -1) * sine).split(8)
-        if steps == 1:
-            # Keys carry their positions, so their order is free, and a ring saves moving them all at each step.
-            keys, values = (past.overwrite(rows, ATTENDED_STEPS, slot) for rows in (key, value))
-            scores = query @ keys.transpose(1, 2)
-        else:
-            keys, values = (past.extend(rows, ATTENDED_STEPS - 1) for rows in (key, value))
-            ahead = torch.arange(steps + ATTENDED_STEPS - 1) - torch.arange(steps)[:, None]
-            scores = query @ keys.transpose(1, 2) + torch.where((ahead >= 0) & (ahead < ATTENDED_STEPS), 0.0, -1e9)
-        heard = scores.softmax(-1) @ values
-        signal = signal + self.merge(heard.transpose(0, 1).reshape(steps, WIDTH))
-        return signal + self.narrow(gelu(self.widen(self.norms[1](signal))))
-
-
-class Context(nn.Module):
-    """Some transformer layers. The outputs of those in `tapped` go in front of the features that came in."""
-
-    def __init__(self, layers: nn.ModuleList, tapped: tuple[int, ...], replace_input: bool) -> None:
-        super().__init__()
-        self.layers = nn.ModuleList(Layer(layer) for layer in layers)
-        self.tapped, self.replace_input = tapped, replace_input
-        self.speeds = (10_000 ** -(torch.arange(32) / 32)).repeat(2)
-        self.signs = torch.tensor([-1.0, 1.0]).repeat_interleave(32)
-
-    def forward(self, features: Tensor, past: Past) -> Tensor:
-        angles = past.take(1, 64) + torch.arange(1, int(features.shape[0]) + 1)[:, None] * self.speeds
-        # Wrapped, so that the rotary positions keep their precision in a stream that lasts for weeks.
-        past.following.append(torch.fmod(angles[-1:], 2 * math.pi))
-        past.following.append(slot := torch.fmod(past.take(1) + 1, ATTENDED_STEPS))
-        cosine, sine = angles.cos(), angles.sin() * self.signs
-        signal, outputs = features[:, :WIDTH], [features[:, WIDTH:] if self.replace_input else features]
-        for index, layer in enumerate(self.layers):
-            signal = layer(signal, past, cosine, sine, slot)
-            if index in self.tapped:
-                outputs.insert(0, signal)
-        return torch.cat(outputs, -1)
-
-
-def build(mimi: MimiModel, clips: list[Tensor]) -> dict[str, nn.Module]:
-    """In three parts, which keeps each file small."""
-    ear = Ear(mimi)
-    ear.thin(clips)
-    layers = mimi.encoder.encoder_transformer.layers
-    return {"ear": ear, "lower": Context(layers[:4], (3,), True), "upper": Context(layers[4:], (1, 3), False)}
-
-
 def calibration_clips(speech: list[Path], count: int) -> list[Tensor]:
     utterances = read_training_corpus(speech)
     random.Random(0).shuffle(utterances)
@@ -219,7 +153,9 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_grad_enabled(False)
     clips = calibration_clips(args.speech, 150)
-    parts = build(MimiModel.from_pretrained("kyutai/mimi").requires_grad_(False), clips[:50])
+    mimi = MimiModel.from_pretrained("kyutai/mimi").requires_grad_(False)
+    parts = {"ear": Ear(mimi), "context": Context(mimi)}
+    parts["ear"].thin(clips[:50])
     # The classifier learns from the int8 copy, which is the quicker one over many steps at once.
     export_parts(parts, BULK_STEPS, args.work / "bulk")
     factor_widest(parts["ear"], clips)

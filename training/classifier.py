@@ -15,7 +15,7 @@ from voiceveil.dsp.frames import FRAMES_PER_STEP
 from voiceveil.models.codes import SILENCE, STATE_COUNT
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
-FEATURE_COUNT = 3 * 512 + 160
+FEATURE_COUNT = 2 * 512 + 160
 WIDTH = 384
 CROP_STEPS, CROPS = 96, 48
 

@@ -16,7 +16,7 @@ from voiceveil.dsp.leveller import conditioner
 from voiceveil.models.runtime import StreamingModel
 
 BULK_STEPS = 10
-BACKBONE = ("ear", "lower", "upper")
+BACKBONE = ("ear", "context")
 
 
 def is_for_validation(name: str) -> bool:

@@ -33,12 +33,12 @@ class Past:
         return joined
 
     def overwrite(self, row: Tensor, count: int, slot: Tensor) -> Tensor:
-        """A ring of (heads, count, channels) with `row` (heads, 1, channels) in its place number `slot`."""
-        heads, channels = int(row.shape[0]), int(row.shape[2])
-        places = torch.arange(heads) * count + slot.long()
-        ring = self.take(heads * count, channels).index_put((places,), row.reshape(heads, channels))
-        self.following.append(ring)
-        return ring.reshape(heads, count, channels)
+        """A ring of (heads, count, channels) with `row` (1, heads, channels) in its place number `slot`."""
+        heads, channels = int(row.shape[1]), int(row.shape[2])
+        self.following.append(
+            self.take(heads, count, channels).index_put((torch.arange(heads)[None], slot.long()), row)
+        )
+        return self.following[-1]
 
 
 def windows(signal: Tensor, past: Past, size: int, stride: int = 1) -> Tensor:

@@ -8,7 +8,7 @@ from voiceveil.models.codes import SILENCE, Codes, quantize
 from voiceveil.models.runtime import ASSETS, StreamingModel
 
 LOOKAHEAD_FRAMES = 6
-_PARTS = ("ear", "lower", "upper", "classifier")
+_PARTS = ("ear", "context", "classifier")
 
 
 class Encoder:
