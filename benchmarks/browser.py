@@ -1,6 +1,7 @@
 """What headless Chromium hears from getUserMedia while the filter runs, loses its microphone, and is killed."""
 
 import argparse
+import os
 import time
 from pathlib import Path
 
@@ -16,9 +17,11 @@ navigator.mediaDevices.getUserMedia({audio: {echoCancellation: false, noiseSuppr
   .then(stream => { document.querySelector("audio").srcObject = stream; });
 </script>"""
 _FLAGS = (
-    "--headless --no-sandbox --disable-gpu --use-fake-ui-for-media-stream --autoplay-policy=no-user-gesture-required "
+    "--headless --disable-gpu --use-fake-ui-for-media-stream --autoplay-policy=no-user-gesture-required "
     "--remote-debugging-port=0 --disable-background-networking --disable-component-update"
 ).split()
+if os.geteuid() == 0:  # Chromium's sandbox refuses root
+    _FLAGS.append("--no-sandbox")
 
 
 def main() -> None:

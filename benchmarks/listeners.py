@@ -1,4 +1,4 @@
-"""Pretrained models that listen to 16 kHz audio. They measure, and nothing is trained against them."""
+"""Pretrained models that listen to 16 kHz audio. Nothing is trained against the verifier."""
 
 import functools
 import importlib.metadata

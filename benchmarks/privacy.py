@@ -9,9 +9,20 @@ import numpy as np
 import soundfile
 
 from benchmarks import attacks
-from benchmarks.corpus import RATE_HZ, load_clips
+from benchmarks.corpus import RATE_HZ, Clip, load_clips
 from benchmarks.listeners import transcribe, voice_traits
 from benchmarks.systems import SYSTEMS
+
+
+def _attack(clips: list[Clip], real: list[dict], heard: list[dict]) -> dict[str, float]:
+    labels = np.array([clip.speaker for clip in clips]), np.array([clip.sex for clip in clips])
+    traits = {key: np.array([each[key] for each in heard]) for key in heard[0]}
+    return {
+        "eer_ignorant": attacks.ignorant([each["embedding"] for each in real], traits["embedding"], *labels),
+        "eer_adapted": attacks.adapted(traits, *labels, utterances=1),
+        "eer_adapted_long": attacks.adapted(traits, *labels, utterances=4),
+        "sex_accuracy": attacks.sex_accuracy(traits, *labels),
+    }
 
 
 def main() -> None:
@@ -19,23 +30,19 @@ def main() -> None:
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech, such as LibriSpeech/dev-clean")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--recognizer", default="facebook/wav2vec2-base-960h")
+    parser.add_argument("--words-only", action="store_true", help="skip the attacks")
     parser.add_argument("--samples", type=Path, help="a folder for a few results to listen to")
     args = parser.parse_args()
     clips = load_clips(args.speech)
-    labels = np.array([clip.speaker for clip in clips]), np.array([clip.sex for clip in clips])
-    real = [voice_traits(clip.audio) for clip in clips]
+    clips, every = (clips[::4], 1) if args.words_only else (clips, 4)
+    real = [] if args.words_only else [voice_traits(clip.audio) for clip in clips]
     for name in args.systems:
         outputs = [SYSTEMS[name](clip.audio).astype(np.float32) for clip in clips]
-        heard = real if name == "untouched" else [voice_traits(output) for output in outputs]
-        traits = {key: np.array([each[key] for each in heard]) for key in heard[0]}
-        transcripts = [transcribe(output, args.recognizer) for output in outputs[::4]]
-        figures = {
-            "eer_ignorant": attacks.ignorant([each["embedding"] for each in real], traits["embedding"], *labels),
-            "eer_adapted": attacks.adapted(traits, *labels, utterances=1),
-            "eer_adapted_long": attacks.adapted(traits, *labels, utterances=4),
-            "sex_accuracy": attacks.sex_accuracy(traits, *labels),
-            "wer": 100 * jiwer.wer([clip.text for clip in clips[::4]], transcripts),
-        }
+        figures = {}
+        if real:
+            figures = _attack(clips, real, real if name == "untouched" else [voice_traits(each) for each in outputs])
+        transcripts = [transcribe(output, args.recognizer) for output in outputs[::every]]
+        figures["wer"] = 100 * jiwer.wer([clip.text for clip in clips[::every]], transcripts)
         print(name, json.dumps({key: round(value, 1) for key, value in figures.items()}), flush=True)
         if args.samples:
             args.samples.mkdir(parents=True, exist_ok=True)
