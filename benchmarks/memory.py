@@ -12,8 +12,8 @@ from benchmarks.corpus import RATE_HZ, load_speech
 from benchmarks.sound_server import Desktop
 
 
-def memory_mb(process: subprocess.Popen, field: str = "VmRSS") -> float:
-    """0 once the process has ended. VmHWM is the peak."""
+def memory_mb(process: subprocess.Popen, field: str = "RssAnon") -> float:
+    """0 once the process has ended. VmHWM is the peak. Growth leaves out mapped files, which the kernel may evict."""
     lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
     return next((int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(field)), 0)
 
@@ -46,7 +46,7 @@ def main() -> None:
     tenth = len(readings) // 10
     print(
         f"{args.hours} h in {time.monotonic() - started:.0f} s. Peak {peak:.0f} MB; "
-        f"{readings[tenth]:.1f} MB after a tenth, {readings[-tenth]:.1f} MB after nine tenths."
+        f"own memory {readings[tenth]:.1f} MB after a tenth, {readings[-tenth]:.1f} MB after nine tenths."
     )
 
 
