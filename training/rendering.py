@@ -28,6 +28,7 @@ def render(parameters: Tensor, gains: Tensor, voice: Voice) -> Tensor:
     phase = shapes.detach() @ _TO_PHASE
     filters = (shapes @ _TO_AMPLITUDE).exp() * levels * torch.polar(torch.ones_like(phase), phase)
     rising, falling = torch.from_numpy(vocoder.Vocoder().excite(moved[:, PITCH])[..., :_BINS])
-    responses = torch.fft.irfft((falling[:, 1:] * filters[:, :-1] + rising[:, 1:] * filters[:, 1:]).sum(0))
+    mix = (falling[:, 1:] * filters[:, :-1] + rising[:, 1:] * filters[:, 1:]).sum(0)
+    responses = torch.fft.irfft(mix, norm="ortho")
     length = (len(responses) - 1) * _HOP + _SIZE
     return torch.nn.functional.fold(responses.T, (1, length), (1, _SIZE), stride=(1, _HOP)).flatten()

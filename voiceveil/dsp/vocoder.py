@@ -9,6 +9,8 @@ from voiceveil.dsp.frames import FRAME_S, FRAME_SAMPLES, RATE_HZ
 from voiceveil.dsp.graph import Memory, Samples, silence
 from voiceveil.dsp.jit import kernel
 
+Spectra = NDArray[np.complex64]
+
 
 def _mel_spaced_hz(count: int) -> Memory:
     return np.asarray(700 * np.expm1(np.linspace(0, math.log1p(11_000 / 700), count)), np.float64)
@@ -60,6 +62,40 @@ def _add_pulses(pitches_hz: Samples, memory: Memory, output: Samples) -> None:
                 output[index + tap] += np.sinc(offset) * window / math.sqrt(advance)
 
 
+@kernel
+def _fade_sources(pulses: Samples, noise: Samples, faded: Samples) -> None:
+    for index in range(len(noise)):
+        frame, place = divmod(index, FRAME_SAMPLES)
+        for source, value in enumerate((pulses[index], noise[index])):
+            faded[0, source, frame, place] = value * _RISE[place]
+            faded[1, source, frame, place] = value * _RISE[FRAME_SAMPLES - 1 - place]
+
+
+@kernel
+def _shape(parameters: Samples, noise_shares: Samples, gains: Samples, shapes: Samples, levels: Samples) -> None:
+    """The log envelope and the level of the pulses and of the noise, as (2, frames, ...)."""
+    for frame, row in enumerate(parameters):
+        voicing = min(max(row[VOICING], 0.0), 1.0)
+        levels[0, frame], levels[1, frame] = gains[frame] * math.sqrt(voicing), gains[frame]
+        for point, envelope in enumerate(row[ENVELOPE]):
+            tonal = min(max(1 - noise_shares[frame, point] ** 2, 0.01), 0.9999)
+            shapes[0, frame, point] = envelope + math.log(tonal) / 2
+            shapes[1, frame, point] = envelope + math.log(1 - tonal * voicing) / 2 + NOISE_TILT[point]
+
+
+@kernel
+def _filter(sources: Spectra, amplitude: Samples, cosine: Samples, sine: Samples, last: Spectra, mix: Spectra) -> None:
+    """Each frame fades in through its own filters, and out through the `last` ones."""
+    for source in range(2):
+        for frame in range(len(mix)):
+            for index in range(mix.shape[1]):
+                at = source, frame, index
+                new = np.complex64(complex(amplitude[at] * cosine[at], amplitude[at] * sine[at]))
+                rising, falling = sources[0, source, frame, index], sources[1, source, frame, index]
+                mix[frame, index] += rising * new + falling * last[source, index]
+                last[source, index] = new
+
+
 class Vocoder:
     """y = envelope * (sqrt(1 - share) * pulses + sqrt(share) * noise), cross-faded from frame to frame."""
 
@@ -69,45 +105,35 @@ class Vocoder:
         self.reset()
 
     def reset(self) -> None:
-        self._filters = np.zeros((2, 1, len(_BINS_HZ)), np.complex64)
-        self._pitch_hz = np.float32(170)
+        self._filters = np.zeros((2, len(_BINS_HZ)), np.complex64)
+        self._pitch_hz = np.full(1, 170, np.float32)
         self._phase = np.zeros(1)
         self._pulse_tail, self._ringing = silence(2 * _PULSE_REACH), silence(FFT_SIZE)
         self._random = np.random.default_rng(0)
 
     def speak(self, parameters: Samples, gains: Samples) -> Samples:
         """10 ms of sound for each row of `parameters`. Frames with a gain of zero add exactly nothing."""
-        count = len(parameters) * FRAME_SAMPLES
-        filters = np.concatenate([self._filters, self._design(parameters, gains)], 1)
-        self._filters = filters[:, -1:]
-        rising, falling = self.excite(parameters[:, PITCH])
-        responses = np.fft.irfft((falling * filters[:, :-1] + rising * filters[:, 1:]).sum(0))
+        frames = len(parameters)
+        shapes, levels = np.empty((2, frames, len(ENVELOPE_HZ)), np.float32), np.empty((2, frames, 1), np.float32)
+        _shape(parameters, parameters[:, NOISE_SHARE] @ TO_NOISE_SHARE, gains, shapes, levels)
+        amplitude, phase = np.exp(shapes @ TO_AMPLITUDE) * levels, shapes @ TO_PHASE
+        mix = np.zeros((frames, len(_BINS_HZ)), np.complex64)
+        _filter(self.excite(parameters[:, PITCH]), amplitude, np.cos(phase), np.sin(phase), self._filters, mix)
 
-        output = np.concatenate([self._ringing, silence(count)])
-        for frame, response in enumerate(responses):
+        output = np.concatenate([self._ringing, silence(frames * FRAME_SAMPLES)])
+        for frame, response in enumerate(np.fft.irfft(mix, norm="ortho")):
             output[frame * FRAME_SAMPLES : frame * FRAME_SAMPLES + FFT_SIZE] += response
-        self._ringing = output[count:]
-        return output[:count]
+        self._ringing = output[-FFT_SIZE:]
+        return output[:-FFT_SIZE]
 
-    def excite(self, log_pitches: Samples) -> NDArray[np.complex64]:
+    def excite(self, log_pitches: Samples) -> Spectra:
         """The spectra of each frame's sources, as (faded in or out, pulses or noise, frames, bins)."""
         count = len(log_pitches) * FRAME_SAMPLES
-        pitches_hz = np.append(self._pitch_hz, np.clip(np.exp(log_pitches), 50, 500))
+        pitches_hz = np.concatenate([self._pitch_hz, np.minimum(np.maximum(np.exp(log_pitches), 50), 500)])
         pulses = np.concatenate([self._pulse_tail, silence(count)])
         _add_pulses(pitches_hz, self._phase, pulses)
-        self._pitch_hz, self._pulse_tail = pitches_hz[-1], pulses[count:]
-        sources = np.stack([pulses[:count], self._random.standard_normal(count, np.float32)])
-        sources = sources.reshape(2, -1, FRAME_SAMPLES)
-        return np.asarray(np.fft.rfft(np.stack([sources * _RISE, sources * _RISE[::-1]]), FFT_SIZE), np.complex64)
-
-    @staticmethod
-    def _design(parameters: Samples, gains: Samples) -> NDArray[np.complex64]:
-        """The spectra of the pulses' filter and the noise's, as (2, frames, bins)."""
-        voicing = np.clip(parameters[:, VOICING, None], 0, 1)
-        tonal = np.clip(1 - (parameters[:, NOISE_SHARE] @ TO_NOISE_SHARE) ** 2, 0.01, 0.9999)
-        shapes = np.stack([np.log(tonal) / 2, np.log(1 - tonal * voicing) / 2 + NOISE_TILT]) + parameters[:, ENVELOPE]
-        amplitude, phase = np.exp(shapes @ TO_AMPLITUDE) * gains[:, None], shapes @ TO_PHASE
-        amplitude[0] *= np.sqrt(voicing)
-        filters = np.empty(phase.shape, np.complex64)
-        filters.real, filters.imag = amplitude * np.cos(phase), amplitude * np.sin(phase)
-        return filters
+        self._pitch_hz, self._pulse_tail = pitches_hz[-1:], pulses[count:]
+        faded = np.zeros((2, 2, len(log_pitches), FFT_SIZE), np.float32)
+        _fade_sources(pulses, self._random.standard_normal(count, np.float32), faded)
+        # numpy is quicker with this norm than with its default.
+        return np.asarray(np.fft.rfft(faded, norm="ortho"), np.complex64)
