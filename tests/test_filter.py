@@ -26,7 +26,7 @@ MICROPHONES = {
 def test_the_words_come_through_and_the_waveform_does_not(speech, microphone):
     output = voiceveil.anonymize(MICROPHONES[microphone](speech), RATE)
     assert output.shape == speech.shape and output.dtype == np.float32 and np.abs(output).max() <= 1
-    assert words_found(output) >= 0.5
+    assert words_found(output) >= 0.6
     assert not holds_raw_voice(output)
 
 
@@ -73,7 +73,7 @@ def test_a_word_after_a_long_silence_keeps_its_beginning(speech):
 
 def test_soft_speech_right_after_loud_speech_is_kept(speech):
     output = voiceveil.anonymize(np.concatenate([reading("0880"), speech / 10]), RATE)
-    assert words_found(output[-len(speech) :]) >= 0.5
+    assert words_found(output[-len(speech) :]) >= 0.6
 
 
 def _load(path, seconds):

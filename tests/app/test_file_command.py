@@ -65,7 +65,7 @@ def test_a_recording_keeps_its_words_and_timing_and_loses_its_voice(wav, speech,
     output, rate = soundfile.read(tmp_path / "out.wav")
     assert (rate, output.shape) == (RATE, speech.shape)
     assert abs(delay_ms(speech, output, RATE)) <= 12
-    assert words_found(output) >= 0.5 and not holds_raw_voice(output)
+    assert words_found(output) >= 0.6 and not holds_raw_voice(output)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)

@@ -30,7 +30,7 @@ def test_an_app_on_the_default_microphone_hears_the_words_and_not_the_voice(desk
     for _ in range(4):
         heard = hears(desktop, app, speech)
         assert not holds_raw_voice(heard)
-        if (found := words_found(heard)) >= 0.5:
+        if (found := words_found(heard)) >= 0.6:
             break
     assert found >= 0.6
     status = desktop.status()
