@@ -139,7 +139,6 @@ def calibration_clips(speech: list[Path], count: int) -> list[Tensor]:
 
 
 def export_parts(parts: dict[str, nn.Module], steps: int, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     example = torch.zeros(steps * STEP_SAMPLES, 1)
     for name, part in parts.items():
         export(part, example, folder / f"{name}.onnx", keep_float=("first", "spectrum", "axes"))

@@ -20,15 +20,6 @@ _NATS_PER_RANK = 0.55
 _WEIGHTS = np.append(np.exp(-_NATS_PER_RANK * np.arange(ABSENT)), 0).astype(np.float32)
 
 
-@kernel
-def _share_out(states: NDArray[np.uint8], ranks: NDArray[np.uint8], shares: Samples) -> None:
-    """numba checks no bounds, so codes from anywhere but `quantize` must be checked first."""
-    for frame in range(len(shares)):
-        weights = _WEIGHTS[ranks[frame]]
-        for place in range(CANDIDATES):
-            shares[frame, states[frame, place]] += weights[place] / weights.sum()
-
-
 @dataclass(frozen=True)
 class Codes:
     """Both arrays are (frames, CANDIDATES). A rank of 0 is the likeliest, and an absent candidate names silence."""
@@ -38,8 +29,9 @@ class Codes:
 
     def shares(self) -> Samples:
         """(frames, STATE_COUNT), each row summing to one: what the voice model reads."""
-        shares = np.zeros((len(self.ranks), STATE_COUNT), np.float32)
-        _share_out(self.states, self.ranks, shares)
+        weights = _WEIGHTS[self.ranks]
+        shares = np.zeros((len(weights), STATE_COUNT), np.float32)
+        np.add.at(shares, (np.arange(len(weights))[:, None], self.states), weights / weights.sum(1, keepdims=True))
         return shares
 
 
