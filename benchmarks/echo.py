@@ -12,6 +12,7 @@ import voiceveil
 from benchmarks.corpus import RATE_HZ, load_clips
 from benchmarks.listeners import transcribe
 from voiceveil.app.service.echo import EchoCanceller
+from voiceveil.dsp.masking_sound import MaskingSound
 
 _RT60_S, _DEVICE_DELAY_S, _SIZE_M = 0.4, 0.04, [5, 4, 2.6]
 
@@ -45,6 +46,15 @@ def main() -> None:
             f"The user's WER is {jiwer.wer(texts[:10], words[:10]):.0%} in turns, "
             f"and {jiwer.wer(texts[10:], words[10:]):.0%} when both talk at once."
         )
+    played, canceller = MaskingSound().process(near), EchoCanceller(RATE_HZ)
+    heard = (near + _through_the_room(played) + hiss[: len(near)]).astype(np.float32)
+    cancelled = np.concatenate(
+        [canceller.process(heard[at:][:160], played[at:][:160]) for at in range(0, len(near), 160)]
+    )
+    for name, audio in (("without the canceller", heard), ("with it", cancelled)):
+        turns = np.split(voiceveil.anonymize(audio, RATE_HZ), ends[1:10] - ends[0])
+        words = [transcribe(turn, "facebook/wav2vec2-base-960h") for turn in turns]
+        print(f"beside masking sound, {name}: the user's WER is {jiwer.wer(texts[:10], words):.0%}.")
 
 
 if __name__ == "__main__":

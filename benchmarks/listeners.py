@@ -45,6 +45,12 @@ def _melody(audio: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
+def voice_embedding(audio: np.ndarray) -> np.ndarray:
+    bands = _filterbank(audio)
+    return _verifier()(torch.from_numpy(bands.T - bands.mean(1))[None])[0].numpy()
+
+
+@torch.no_grad()
 def voice_traits(audio: np.ndarray) -> dict[str, np.ndarray]:
     """Several summaries of a voice, since an attacker uses whichever still tells people apart."""
     bands = _filterbank(audio)

@@ -14,17 +14,17 @@ from benchmarks.sound_server import Desktop, Recorder
 _TRIAL_S = 28
 
 
-def _timed(recorder: Recorder) -> tuple[np.ndarray, float]:
+def timed(recorder: Recorder) -> tuple[np.ndarray, float]:
     """The samples, and the time at which the first one typically counts as having reached the app."""
     return recorder.samples(), float(np.median([at - count / RATE_HZ for at, count in list(recorder.arrivals)]))
 
 
-def _trial_ms(desktop: Desktop, direct: Recorder, veiled: Recorder, speech: np.ndarray) -> float:
+def trial_ms(desktop: Desktop, direct: Recorder, veiled: Recorder, speech: np.ndarray) -> float:
     """How much later an app on the virtual microphone hears a sound than one at the real microphone's source."""
     direct.forget()
     veiled.forget()
     desktop.play(speech)
-    (said, said_at), (heard, heard_at) = _timed(direct), _timed(veiled)
+    (said, said_at), (heard, heard_at) = timed(direct), timed(veiled)
     return delay_ms(said, heard, RATE_HZ, 1000) + 1000 * (heard_at - said_at)
 
 
@@ -37,7 +37,7 @@ def _mute_ms(desktop: Desktop, veiled: Recorder) -> float:
     asked_at = time.monotonic()
     desktop.ask("toggle")
     time.sleep(1.5)
-    heard, heard_at = _timed(veiled)
+    heard, heard_at = timed(veiled)
     return 1000 * (heard_at + np.flatnonzero(heard)[-1] / RATE_HZ - asked_at)
 
 
@@ -64,7 +64,7 @@ def main() -> None:
         direct, veiled = desktop.record("room.monitor"), desktop.record()
         started, delays, memories = time.monotonic(), [], []
         while time.monotonic() - started < 60 * args.minutes:
-            delays.append(_trial_ms(desktop, direct, veiled, speech))
+            delays.append(trial_ms(desktop, direct, veiled, speech))
             memories.append(memory_mb(service))
             print(
                 f"{time.monotonic() - started:.0f} s: {delays[-1]:.0f} ms, load {desktop.status()['load']}", flush=True

@@ -6,6 +6,7 @@ What is played into the sink "room" is heard by the default source, "mic".
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -132,6 +133,23 @@ class Desktop:
 
     def voiceveil(self, *arguments: object, **options: object) -> subprocess.CompletedProcess:
         return self.run(sys.executable, "-m", "voiceveil", *arguments, **options)
+
+    def configure(self, **settings: object) -> None:
+        (self.folder / "config/voiceveil").mkdir(parents=True, exist_ok=True)
+        lines = (f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+        (self.folder / "config/voiceveil/settings.toml").write_text("".join(lines))
+
+    def start_receiver(self, *arguments: object, inside: tuple[str, ...] = (), **options: object) -> str:
+        """Gives its address."""
+        seen = self.log.read_text().count("Pairing code") if self.log.exists() else 0
+        command = (*inside, sys.executable, "-m", "voiceveil", "link", "serve", "--listen=127.0.0.1:0", *arguments)
+        self.receiver = self.start(*command, **options)
+        wait_until(lambda: self.log.read_text().count("Pairing code") > seen or self.receiver.poll() is not None, 60)
+        assert self.receiver.poll() is None, self.log.read_text()
+        return re.findall(r"Listening on (\S+)\.", self.log.read_text())[-1]
+
+    def pairing_code(self) -> str:
+        return json.loads((self.folder / "voiceveil/pairing-code.json").read_text())["code"]
 
     def status(self) -> dict:
         return json.loads(self.voiceveil("status", "--json", check=True).stdout)

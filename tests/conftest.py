@@ -1,3 +1,4 @@
+import dataclasses
 import os
 
 import pytest
@@ -5,8 +6,14 @@ from hypothesis import settings
 
 from benchmarks.sound_server import Desktop
 from tests.speech import reading
+from voiceveil.models import hub
+from voiceveil.voices import VOICES
+from voiceveil.words.catalog import needed_files
+from voiceveil.words.choices import WordsChoices
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+# The key store of whoever runs the tests is left alone.
+os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
 settings.load_profile("seeded")
 
@@ -38,6 +45,15 @@ def bare():
 @pytest.fixture
 def as_user(bare, monkeypatch):
     """Gives this process the folders of `bare`'s user."""
-    for name in ("XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"):
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"):
         monkeypatch.setenv(name, bare.env[name])
     return bare
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The smallest Whisper, with the usual readers and name finder. They are downloaded the first time."""
+    choices = WordsChoices(recognizer="openai/whisper-tiny")
+    for file in hub.missing(needed_files(dataclasses.replace(choices, redact=True), *VOICES)):
+        hub.download(file)
+    return choices

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
+import scipy.signal
 import soundfile
 from pocketsphinx import Decoder
 
@@ -19,6 +20,43 @@ def reading(number="0930"):
     path = FOLDER / f"sense_and_sensibility_01_austen_64kb-{number}.wav"
     assert path.exists(), "Install pocketsphinx-testdata, or run .ci/run"
     return soundfile.read(path, dtype="float32")[0]
+
+
+def long_reading():
+    """25 s by the same man."""
+    return np.concatenate([reading(number) for number in ("0870", "0880", "0890", "0920", "0930")])
+
+
+def other_reader():
+    """10 s by another man."""
+    paths = sorted((FOLDER.parent / "cards").glob("*.wav"))
+    audio = np.concatenate([soundfile.read(path, dtype="float32")[0] for path in paths])
+    return audio * reading().std() / audio.std()
+
+
+def in_room(audio, rt60_s, direct_db, seed=0):
+    times = np.arange(round(rt60_s * RATE)) / RATE
+    tail = np.random.default_rng(seed).normal(size=len(times)) * 10 ** (-3 * times / rt60_s) * (times > 0.004)
+    response = np.append(1, tail / np.linalg.norm(tail) * 10 ** (-direct_db / 20))
+    heard = scipy.signal.oaconvolve(audio, response)[: len(audio)]
+    return (heard * audio.std() / heard.std()).astype(np.float32)
+
+
+def babble(count):
+    """Eight talkers at a distance, made of both men at several speeds."""
+    speeds = np.linspace(0.8, 1.3, 8)
+    talkers = (
+        scipy.signal.resample_poly((other_reader, long_reading)[n % 2](), 100, round(100 * s))
+        for n, s in enumerate(speeds)
+    )
+    crowd = in_room(sum(np.roll(np.resize(each, count), 9_000 * n) for n, each in enumerate(talkers)), 0.6, -5)
+    return crowd / crowd.std()
+
+
+def saved(path, audio):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, audio, RATE)
+    return path
 
 
 @functools.cache

@@ -35,25 +35,38 @@ class Sounds:
         return np.concatenate(pieces)[:count]
 
 
+class StoredSounds(Sounds):
+    """Draws from stretches that were decoded once, for recipes that draw tens of thousands of times."""
+
+    def __init__(self, folders: list[Path], count: int = 500, seconds: int = 12) -> None:
+        super().__init__(folders)
+        rng = np.random.default_rng(0)
+        self._stored = [Sounds.draw(self, seconds * RATE_HZ, rng) for _ in range(count)]
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        sound = self._stored[rng.integers(len(self._stored))]
+        return sound[rng.integers(len(sound) - count) :][:count]
+
+
 def _filtered(audio: np.ndarray, corners_hz: list[float], gains_db: np.ndarray) -> np.ndarray:
     taps = scipy.signal.firwin2(65, corners_hz, 10 ** (gains_db / 20), fs=RATE_HZ)
     return scipy.signal.oaconvolve(audio, taps, "same")
 
 
-def _coloured(audio: np.ndarray, spread_db: float, rng: np.random.Generator) -> np.ndarray:
+def coloured(audio: np.ndarray, spread_db: float, rng: np.random.Generator) -> np.ndarray:
     return _filtered(audio, [0, 300, 800, 2000, 4000, 8000], rng.normal(0, spread_db, 6))
 
 
 def reverberant(audio: np.ndarray, rt60_s: float, direct_db: float, rng: np.random.Generator) -> np.ndarray:
     times = np.arange(int(rt60_s * RATE_HZ)) / RATE_HZ
-    tail = _coloured(rng.normal(size=len(times)), 3, rng) * 10 ** (-3 * times / rt60_s) * (times > 0.003)
+    tail = coloured(rng.normal(size=len(times)), 3, rng) * 10 ** (-3 * times / rt60_s) * (times > 0.003)
     response = tail / np.linalg.norm(tail) * 10 ** (-direct_db / 20)
     response[0] = 1
     return scipy.signal.oaconvolve(audio, response)[: len(audio)]
 
 
-def _hiss(count: int, rng: np.random.Generator) -> np.ndarray:
-    return _coloured(scipy.signal.lfilter([1], [1, -rng.uniform(0, 0.99)], rng.normal(size=count)), 5, rng)
+def hiss(count: int, rng: np.random.Generator) -> np.ndarray:
+    return coloured(scipy.signal.lfilter([1], [1, -rng.uniform(0, 0.99)], rng.normal(size=count)), 5, rng)
 
 
 def _at_some_level(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -65,21 +78,21 @@ def degrade(speech: np.ndarray, sounds: Sounds, rng: np.random.Generator) -> np.
     if rng.random() < 0.2:
         speech = reverberant(speech, rng.uniform(0.15, 0.8), rng.uniform(0, 15), rng)
     if rng.random() < 0.35:
-        noise = sounds.draw(len(speech), rng) if rng.random() < 0.7 else _hiss(len(speech), rng)
+        noise = sounds.draw(len(speech), rng) if rng.random() < 0.7 else hiss(len(speech), rng)
         speech = speech + noise / _rms(noise) * _rms(speech) * 10 ** (-rng.uniform(6, 30) / 20)
     if rng.random() < 0.05:
         speech = _filtered(speech, [0, 150, 400, 3300, 3900, 8000], np.array([-40, -30, 0, 0, -60, -80]))
     elif rng.random() < 0.6:
-        speech = _coloured(speech, 4, rng)
+        speech = coloured(speech, 4, rng)
     if rng.random() < 0.03:
         speech = np.clip(speech, *(np.array([-1, 1]) * _rms(speech) * rng.uniform(1, 3)))
     return _at_some_level(speech, rng)
 
 
 def without_speech(count: int, sounds: Sounds, rng: np.random.Generator) -> np.ndarray:
-    audio = sounds.draw(count, rng) if rng.random() < 0.93 else _hiss(count, rng)
+    audio = sounds.draw(count, rng) if rng.random() < 0.93 else hiss(count, rng)
     if rng.random() < 0.3:
         audio = reverberant(audio, rng.uniform(0.15, 0.8), rng.uniform(0, 15), rng)
-    hiss = _hiss(count, rng)
-    audio = audio + hiss / _rms(hiss) * _rms(audio) * 10 ** (-rng.uniform(15, 80) / 20)
-    return _at_some_level(_coloured(audio, 4, rng), rng)
+    floor = hiss(count, rng)
+    audio = audio + floor / _rms(floor) * _rms(audio) * 10 ** (-rng.uniform(15, 80) / 20)
+    return _at_some_level(coloured(audio, 4, rng), rng)

@@ -1,4 +1,4 @@
-"""The optimizer and the checkpoints that both trained networks use."""
+"""The optimizer and the checkpoints that all trained networks use."""
 
 from pathlib import Path
 
@@ -18,14 +18,15 @@ def _orthogonalized(matrix: Tensor) -> Tensor:
 
 
 class Descent:
-    """Muon (Jordan and others) for the linear layers, AdamW for the rest.
+    """Muon (Jordan and others) for the linear layers and convolutions, AdamW for the rest.
 
     torch's own Muon computes in bfloat16, which most CPUs only emulate.
     """
 
     def __init__(self, network: nn.Module, rate: float, decay: float) -> None:
         self._network, self._rate, self._decay = network, rate, decay
-        self._momenta = {m.weight: torch.zeros_like(m.weight) for m in network.modules() if isinstance(m, nn.Linear)}
+        layers = (each for each in network.modules() if isinstance(each, nn.Linear | nn.Conv2d))
+        self._momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in layers}
         self._adam = torch.optim.AdamW([p for p in network.parameters() if p not in self._momenta], weight_decay=0)
         self._steps = 0
 
@@ -40,8 +41,10 @@ class Descent:
         self._adam.step()
         with torch.no_grad():
             for weight, momentum in self._momenta.items():
-                direction = _orthogonalized(weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93))
-                weight.mul_(1 - rate * self._decay).sub_(direction, alpha=rate * 0.25 * max(weight.shape) ** 0.5)
+                direction = _orthogonalized(weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93).flatten(1))
+                weight.mul_(1 - rate * self._decay).sub_(
+                    direction.reshape(weight.shape), alpha=rate * 0.25 * max(direction.shape) ** 0.5
+                )
 
 
 def save(network: nn.Module, step: int, path: Path) -> None:

@@ -1,10 +1,11 @@
 """The graph of each level, for streams and for whole recordings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from voiceveil.dsp.filterbank import to_model_rate
 from voiceveil.dsp.frames import RATE_HZ
 from voiceveil.dsp.graph import Chain, Mute, Node, Paced, Samples, silence
 from voiceveil.dsp.leveller import OffsetBlocker, conditioner
@@ -13,23 +14,36 @@ from voiceveil.dsp.masker import Masker
 from voiceveil.dsp.resample import Resampler
 from voiceveil.levels import DEFAULT_LEVEL, check_level
 from voiceveil.models.anonymizer import Anonymizer
-from voiceveil.voices import DEFAULT_VOICE, VOICES, check_voice
+from voiceveil.models.hub import EXTRA_ADVICE
+from voiceveil.voices import CAST, DEFAULT_VOICE, VOICES, Voice, check_voice
+from voiceveil.words.choices import WordsChoices
+from voiceveil.words.phrases import phrases_of
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 8_000, 192_000
 MOST_CHANNELS = 64
 _LARGEST_SAMPLE = 1e10
 
 
-def _graph(level: str, voice: str, rate_hz: int) -> Node:
+def _graph(level: str, voice_at: Callable[[int], Voice], rate_hz: int) -> Node:
     if level == "veil":
-        anonymizer = Anonymizer(VOICES[voice])
+        anonymizer = Anonymizer(voice_at)
         return Paced(Chain(conditioner(rate_hz), anonymizer, Resampler(RATE_HZ, rate_hz), Limiter(rate_hz)))
     if level == "mask":
         return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
+    if level == "words":
+        raise ValueError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
     return Mute()
 
 
-def _as_samples(audio: ArrayLike) -> Samples:
+def check_rate(rate: int) -> int:
+    if not LOWEST_RATE_HZ <= rate <= HIGHEST_RATE_HZ or rate != int(rate):
+        raise ValueError(
+            f"The sample rate is {rate} Hz. Resample to a whole number from {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ}."
+        )
+    return int(rate)
+
+
+def as_samples(audio: ArrayLike) -> Samples:
     array = np.asarray(audio)
     if array.dtype.kind not in "fiu":
         raise ValueError(f"The audio holds {array.dtype}, not real numbers. Give an array of floats or integers.")
@@ -44,19 +58,19 @@ class Filter:
     """Filters one mono stream. The output does not depend on how the stream is cut into blocks."""
 
     def __init__(self, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE) -> None:
-        if not LOWEST_RATE_HZ <= rate <= HIGHEST_RATE_HZ or rate != int(rate):
-            raise ValueError(
-                f"The sample rate is {rate} Hz. Resample to a whole number from {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ}."
-            )
-        self._graph = _graph(check_level(level), check_voice(voice), int(rate))
+        self._voice = VOICES[check_voice(voice)]
+        self._graph = _graph(check_level(level), self._voice_at, check_rate(rate))
         self.delay_samples = round(self._graph.delay_s * rate)
         # Compiles the kernels and wakes the models, so that the first real block is on time.
         self._graph.process(silence(int(rate) // 20))
         self._graph.reset()
 
+    def _voice_at(self, frame: int) -> Voice:
+        return self._voice
+
     def process(self, block: ArrayLike) -> Samples:
         """As many float32 samples as `block` has, `delay_samples` behind it."""
-        samples = _as_samples(block)
+        samples = as_samples(block)
         if samples.shape[1:] not in ((), (1,)) or samples.ndim == 0:
             raise ValueError(f"The block has the shape {samples.shape}, not (samples,). Use one Filter per channel.")
         output = self._graph.process(samples.reshape(-1))
@@ -69,11 +83,31 @@ class Filter:
         self._graph.reset()
 
 
-def filter_aligned(blocks: Iterable[Samples], rate: int, channels: int, level: str, voice: str) -> Iterator[Samples]:
+class _CastFilter(Filter):
+    """At `veil`, in the voice of whoever has each 10 ms frame."""
+
+    def __init__(self, rate: int, speakers: NDArray[np.int64]) -> None:
+        self._speakers = speakers
+        super().__init__(rate)
+
+    def _voice_at(self, frame: int) -> Voice:
+        return CAST[int(self._speakers[min(frame, len(self._speakers) - 1)]) % len(CAST)]
+
+
+def filter_aligned(
+    blocks: Iterable[Samples],
+    rate: int,
+    channels: int,
+    level: str,
+    voice: str,
+    speakers: NDArray[np.int64] | None = None,
+) -> Iterator[Samples]:
     """Filters (samples, channels) blocks, and takes the delay out: the output has the input's length and timing."""
     if not 1 <= channels <= MOST_CHANNELS:
         raise ValueError(f"The audio has {channels} channels. Give 1 to {MOST_CHANNELS}, shaped (samples, channels).")
-    filters = [Filter(rate, level, voice) for _ in range(channels)]
+    filters = [
+        Filter(rate, level, voice) if speakers is None else _CastFilter(rate, speakers[:, n]) for n in range(channels)
+    ]
     early = filters[0].delay_samples
 
     def run(block: Samples) -> Samples:
@@ -86,11 +120,36 @@ def filter_aligned(blocks: Iterable[Samples], rate: int, channels: int, level: s
     yield run(np.zeros((filters[0].delay_samples, channels), np.float32))
 
 
+def to_mono(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
+    """(samples, channels) blocks as one channel at 16 kHz."""
+    resampler = to_model_rate(check_rate(rate))
+    return (resampler.process(as_samples(block).mean(1)) for block in blocks)
+
+
+def _spoken_again(blocks: Iterable[Samples], rate: int, voice: str) -> Samples:
+    try:
+        from voiceveil.words.reader import Reader
+        from voiceveil.words.scribe import Scribe, text_of
+    except ImportError as error:
+        raise ValueError(EXTRA_ADVICE) from error
+    scribe, reader = Scribe(WordsChoices()), Reader(WordsChoices(), check_voice(voice))
+    texts = (text_of(words) for _, words in scribe.transcribe(phrases_of(to_mono(blocks, rate))))
+    return np.concatenate(
+        [silence(int(rate) // 4), *(audio for text in texts for _, audio in reader.read(text, int(rate)))]
+    )
+
+
 def anonymize(audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE) -> Samples:
-    """A whole recording, shaped (samples,) or (samples, channels), as float32 of the same shape and timing."""
-    samples = _as_samples(audio)
+    """A whole recording, shaped (samples,) or (samples, channels), as float32 of the same shape and timing.
+
+    At `words`, the length and the timing are the result's own.
+    """
+    samples = as_samples(audio)
     if samples.ndim not in (1, 2):
         raise ValueError(f"The audio has the shape {samples.shape}. Give (samples,) or (samples, channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
     blocks = np.array_split(columns, len(columns) // 48_000 + 1)
+    if level == "words":
+        spoken = _spoken_again(blocks, rate, voice)
+        return spoken if samples.ndim == 1 else np.repeat(spoken[:, None], columns.shape[1], 1)
     return np.concatenate(list(filter_aligned(blocks, rate, columns.shape[1], level, voice))).reshape(samples.shape)

@@ -13,6 +13,8 @@ class Voice:
 
 DEFAULT_VOICE = "neutral"
 VOICES = {"neutral": Voice(155, 0.91), "female": Voice(235, 1.05), "male": Voice(112, 0.86)}
+# For the people of one recording, in the order in which they first speak: the most unlike come first.
+CAST = (VOICES["male"], VOICES["female"], VOICES["neutral"], Voice(88, 0.8), Voice(300, 1.14), Voice(190, 0.98))
 
 
 def check_voice(name: object) -> str:

@@ -27,7 +27,7 @@ def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):
 @pytest.mark.parametrize(
     ("line", "remedy"),
     [
-        ('level = "off"', "mute, veil, mask"),
+        ('level = "off"', "mute, words, veil, mask"),
         ('voice = "mine"', "neutral, female, male"),
         ('levle = "mute"', "Use one of"),
         ('muted = "true"', "without quotes"),

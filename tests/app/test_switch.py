@@ -1,9 +1,11 @@
 import time
+from functools import partial
 
 import numpy as np
 import pytest
 
 from tests.speech import RATE, holds_raw_voice, is_veiled_speech
+from voiceveil import Filter
 from voiceveil.app.service.switch import Switch
 from voiceveil.models.runtime import StreamingModel
 
@@ -14,7 +16,7 @@ def run(switch, audio):
 
 @pytest.mark.parametrize("level", ["mute", "veil"])
 def test_raising_the_level_ends_the_own_voice_within_10_ms_and_without_a_click(level):
-    switch = Switch(RATE, "mask", "neutral")
+    switch = Switch(RATE, "mask", "neutral", partial(Filter, RATE))
     tone = (0.5 * np.cos(2 * np.pi * 100 * np.arange(RATE) / RATE)).astype(np.float32)
     before = run(switch, tone)
     switch.select(level, "neutral")
@@ -24,7 +26,7 @@ def test_raising_the_level_ends_the_own_voice_within_10_ms_and_without_a_click(l
 
 
 def test_nothing_said_before_or_during_a_mute_comes_out_after_it(speech):
-    switch = Switch(RATE, "veil", "neutral")
+    switch = Switch(RATE, "veil", "neutral", partial(Filter, RATE))
     assert run(switch, speech[:RATE])[-1600:].any()
     switch.select("mute", "neutral")
     assert not run(switch, speech[RATE : 2 * RATE])[80:].any()
@@ -35,7 +37,7 @@ def test_nothing_said_before_or_during_a_mute_comes_out_after_it(speech):
 @pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda output: output * np.nan])
 @pytest.mark.parametrize("output_width", [118, 84], ids=["encoder", "voice"])
 def test_a_failing_model_gives_silence_and_is_tried_again(speech, monkeypatch, fault, output_width):
-    switch, step = Switch(RATE, "veil", "neutral"), StreamingModel.step
+    switch, step = Switch(RATE, "veil", "neutral", partial(Filter, RATE)), StreamingModel.step
 
     def failing(model, values):
         output = step(model, values)

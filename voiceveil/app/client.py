@@ -9,7 +9,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import filelock
 import platformdirs
@@ -60,7 +60,7 @@ def _connection(timeout_s: float | None) -> Iterator[BinaryIO]:
             yield stack.enter_context(channel.makefile("rwb"))  # type: ignore[misc]
 
 
-def _answers(command: str, value: str | None, timeout_s: float | None) -> Iterator[Status]:
+def _answers(command: str, value: str | None, timeout_s: float | None) -> Iterator[dict[str, Any]]:
     try:
         with _connection(timeout_s) as channel:
             channel.write(json.dumps({"command": command, "value": value}).encode() + b"\n")
@@ -69,17 +69,29 @@ def _answers(command: str, value: str | None, timeout_s: float | None) -> Iterat
                 answer = json.loads(line)
                 if "error" in answer:
                     raise ValueError(answer["error"])
-                yield Status(**answer | {"raw_listeners": tuple(answer["raw_listeners"])})
+                yield answer
     except (FileNotFoundError, ConnectionError):
         return
     except (TimeoutError, BlockingIOError) as error:
         raise TimeoutError("The filter does not answer. End its process, and start it again.") from error
 
 
+def _as_status(answer: dict[str, Any]) -> Status:
+    answer["raw_listeners"] = tuple(answer["raw_listeners"])
+    return Status(**answer)
+
+
 def ask(command: str, value: str | None = None, timeout_s: float = 5.0) -> Status:
     for answer in _answers(command, value, timeout_s):
-        return answer
+        return _as_status(answer)
     raise NotRunningError
+
+
+def request_if_running(command: str) -> dict[str, Any] | None:
+    """For the commands whose answer is no status. None if no service runs or answers."""
+    with contextlib.suppress(TimeoutError):
+        return next(_answers(command, None, 5.0), None)
+    return None
 
 
 def stop_service() -> Status:
@@ -110,7 +122,7 @@ def follow() -> Iterator[Status]:
 
 def _heartbeats() -> Iterator[Status]:
     try:
-        yield from _answers("subscribe", None, _ANSWER_TIMEOUT_S)
+        yield from map(_as_status, _answers("subscribe", None, _ANSWER_TIMEOUT_S))
         yield Status("stopped")
     except TimeoutError as error:
         yield Status("failed", problem=str(error))

@@ -10,10 +10,13 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from voiceveil.app.atomic import atomically
-from voiceveil.levels import DEFAULT_LEVEL, check_level
-from voiceveil.voices import DEFAULT_VOICE, check_voice
+from voiceveil.app.room.estimate import DEFAULT_MICROPHONE, MICROPHONES_M
+from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.voices import DEFAULT_VOICE, VOICES
+from voiceveil.words.choices import REPLACEMENTS, WordsChoices
 
 VERSION = 1
+RAISED_LEVELS = tuple(LEVELS)[:-1]
 _LARGEST_BYTES = 65_536
 
 
@@ -29,9 +32,32 @@ class Settings:
     last_input: str = ""
     echo_cancel: bool = True
     welcomed: bool = False
+    room: bool = True
+    microphone_distance: str = DEFAULT_MICROPHONE
+    when_others_heard: str = "notify"
+    language: str = WordsChoices.language
+    recognizer: str = WordsChoices.recognizer
+    reader: str = WordsChoices.reader
+    redact: bool = WordsChoices.redact
+    redact_with: str = WordsChoices.redact_with
+    terms: str = WordsChoices.terms
+    name_finder: str = WordsChoices.name_finder
+    speaker_model: str = ""
+    only_my_voice: bool = False
+
+    @property
+    def words(self) -> WordsChoices:
+        return WordsChoices(**{field.name: getattr(self, field.name) for field in dataclasses.fields(WordsChoices)})
 
 
 _DEFAULTS = dataclasses.asdict(Settings())
+_CHOICES = {
+    "level": tuple(LEVELS),
+    "voice": tuple(VOICES),
+    "microphone_distance": tuple(MICROPHONES_M),
+    "redact_with": REPLACEMENTS,
+    "when_others_heard": ("notify", *RAISED_LEVELS),
+}
 _EXPECTED = {bool: "true or false, without quotes", str: "a name in quotes", int: str(VERSION)}
 
 
@@ -42,11 +68,8 @@ def settings_path() -> Path:
 def _problem(key: str, value: object) -> str | None:
     if key not in _DEFAULTS:
         return f"there is no setting {key!r}. Use one of {', '.join(_DEFAULTS)}"
-    if check := {"level": check_level, "voice": check_voice}.get(key):
-        try:
-            check(value)
-        except ValueError as error:
-            return str(error).rstrip(".")
+    if key in _CHOICES and value not in _CHOICES[key]:
+        return f"{key} is {value!r}. Choose one of {', '.join(_CHOICES[key])}"
     if type(value) is not type(_DEFAULTS[key]):
         return f"{key} is {value!r}. Write {_EXPECTED[type(_DEFAULTS[key])]}"
     if key == "version" and value != VERSION:

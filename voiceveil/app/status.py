@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from voiceveil.levels import LEVELS
 
 STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
+LOADING = "The recognizer is loading."
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,16 @@ class Status:
     unmuted_level: str | None = None
     input_peak: float = 0
     output_peak: float = 0
+    link: str | None = None
+    sending: bool = False
 
     def sentence(self) -> str:
+        return f"{self._condition()} {self.destination()}".strip()
+
+    def destination(self) -> str:
+        return f"Sending to {self.link}." if self.sending else ""
+
+    def _condition(self) -> str:
         if self.state == "exposed":
             return (
                 f"Exposed: your real voice goes straight to {', '.join(self.raw_listeners)}. "
@@ -34,6 +43,8 @@ class Status:
             return f"Protecting: others hear {LEVELS[self.level].heard} ({self.voice})."
         if self.state == "muted":
             return "Muted: others hear silence. `voiceveil toggle` unmutes."
+        if self.problem == LOADING:
+            return f"Starting, so others hear silence. {LOADING}"
         if self.state == "stopped":
             return f"Stopped. {self.problem or ''}".strip()
         return f"{'No input' if self.state == 'no_input' else 'Failed'}, so others hear silence. {self.problem}"

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,23 +11,53 @@ from voiceveil.dsp.jit import kernel
 
 LOW_HZ, HIGH_HZ, SNR_DB = 1_000, 6_000, 10
 _FOLLOW_S = 0.03
-_FILTER_S = 0.004
 # Noise from a published seed could be subtracted again.
-_SEED = secrets.randbits(128)
+SECRET_SEED = secrets.randbits(128)
 
 
 @kernel
-def _mask(block: Samples, white: Samples, taps: Samples, smoothing: float, memory: Memory) -> Samples:
-    output = np.empty_like(block)
+def _mix_bands(white: Samples, taps: Samples, amplitudes: Samples) -> Samples:
+    output = np.zeros(len(amplitudes), np.float32)
+    for index in range(len(output)):
+        window = white[index:]
+        for band, weights in enumerate(taps):
+            noise = np.float32(0)
+            for tap in range(len(weights)):
+                noise += window[tap] * weights[tap]
+            output[index] += noise * amplitudes[index, band]
+    return output
+
+
+class BandNoise:
+    """White noise, split into the bands between `edges_hz`, each of unit power."""
+
+    def __init__(self, rate_hz: int, edges_hz: Sequence[float], filter_s: float) -> None:
+        half = round(filter_s * rate_hz / 2)
+        times, edges = np.arange(-half, half + 1) / rate_hz, np.minimum(edges_hz, rate_hz / 2)[:, None]
+        taps = np.diff(edges * np.sinc(2 * edges * times), axis=0) * np.hamming(len(times))
+        self._taps = (taps / np.linalg.norm(taps, axis=1, keepdims=True)).astype(np.float32)
+        self.reset()
+
+    def reset(self) -> None:
+        self._random = np.random.default_rng(SECRET_SEED)
+        self._white = silence(self._taps.shape[1] - 1)
+
+    def make(self, amplitudes: Samples) -> Samples:
+        """`amplitudes` is (samples, bands)."""
+        white = np.concatenate([self._white, self._random.standard_normal(len(amplitudes), np.float32)])
+        self._white = white[len(amplitudes) :].copy()
+        return _mix_bands(white, self._taps, amplitudes)
+
+
+@kernel
+def _follow(block: Samples, smoothing: float, gain: float, memory: Memory) -> Samples:
+    amplitudes = np.empty((len(block), 1), np.float32)
     for index, sample in enumerate(block):
         memory[0] += smoothing * (sample * sample - memory[0])
         if memory[0] < 1e-14:
             memory[0] = 0
-        window, noise = white[index:], np.float32(0)
-        for tap in range(len(taps)):
-            noise += window[tap] * taps[tap]
-        output[index] = sample + noise * math.sqrt(memory[0])
-    return output
+        amplitudes[index, 0] = gain * math.sqrt(memory[0])
+    return amplitudes
 
 
 class Masker:
@@ -35,20 +66,13 @@ class Masker:
     delay_s = 0.0
 
     def __init__(self, rate_hz: int) -> None:
-        half = round(_FILTER_S * rate_hz / 2)
-        times = np.arange(-half, half + 1) / rate_hz
-        high_hz = min(HIGH_HZ, rate_hz / 2)
-        taps = (high_hz * np.sinc(2 * high_hz * times) - LOW_HZ * np.sinc(2 * LOW_HZ * times)) * np.hamming(len(times))
-        self._taps = (taps / np.linalg.norm(taps) * 10 ** (-SNR_DB / 20)).astype(np.float32)
+        self._noise = BandNoise(rate_hz, (LOW_HZ, HIGH_HZ), 0.004)
         self._smoothing = 1 / (_FOLLOW_S * rate_hz)
         self.reset()
 
     def reset(self) -> None:
-        self._random = np.random.default_rng(_SEED)
-        self._white = silence(len(self._taps) - 1)
+        self._noise.reset()
         self._power = np.zeros(1)
 
     def process(self, block: Samples) -> Samples:
-        white = np.concatenate([self._white, self._random.standard_normal(len(block), np.float32)])
-        self._white = white[len(block) :].copy()
-        return _mask(block, white, self._taps, self._smoothing, self._power)
+        return block + self._noise.make(_follow(block, self._smoothing, 10 ** (-SNR_DB / 20), self._power))

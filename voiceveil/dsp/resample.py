@@ -7,7 +7,6 @@ import numpy as np
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.jit import kernel
 
-_HALF_LENGTH_S = 0.0015
 _KAISER_BETA = 6.0
 
 
@@ -26,17 +25,16 @@ def _convolve(signal: Samples, phases: Samples, position: int, down: int, output
 class Resampler:
     """y(t) = sum_n x[n] h(t - n/rate - delay), where h is a Kaiser-windowed sinc that passes up to `band_hz`."""
 
-    delay_s = _HALF_LENGTH_S
-
-    def __init__(self, from_hz: int, to_hz: int, band_hz: float = math.inf) -> None:
+    def __init__(self, from_hz: int, to_hz: int, band_hz: float = math.inf, half_length_s: float = 0.0015) -> None:
+        self.delay_s = half_length_s
         common = math.gcd(from_hz, to_hz)
         self._up, self._down = to_hz // common, from_hz // common
         cutoff_hz = min(band_hz, 0.46 * min(from_hz, to_hz))
-        taps = math.ceil(2 * _HALF_LENGTH_S * from_hz) + 1
+        taps = math.ceil(2 * half_length_s * from_hz) + 1
         self._phases = np.empty((self._up, taps), np.float32)
         for phase, weights in enumerate(self._phases):
-            times = (np.arange(taps)[::-1] + phase / self._up) / from_hz - _HALF_LENGTH_S
-            window = np.i0(_KAISER_BETA * np.sqrt(np.maximum(1 - (times / _HALF_LENGTH_S) ** 2, 0)))
+            times = (np.arange(taps)[::-1] + phase / self._up) / from_hz - half_length_s
+            window = np.i0(_KAISER_BETA * np.sqrt(np.maximum(1 - (times / half_length_s) ** 2, 0)))
             weights[:] = np.sinc(2 * cutoff_hz * times) * window
             weights /= weights.sum()
         self.reset()

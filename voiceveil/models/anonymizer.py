@@ -1,5 +1,8 @@
 """Recognizes the sounds of speech, throws all else away, and speaks them again."""
 
+import functools
+from collections.abc import Callable
+
 import numpy as np
 
 from voiceveil.dsp import vocoder
@@ -13,6 +16,7 @@ from voiceveil.voices import Voice
 
 VOICE_LOOKAHEAD_FRAMES = 0
 _FADE_FRAMES = 8
+_shift_to = functools.cache(TimbreShift)
 
 
 class Fade:
@@ -33,7 +37,7 @@ class Speaker:
     """Turns codes into sound. It never sees the input's samples."""
 
     def __init__(self, voice: Voice) -> None:
-        self._model, self._shift = StreamingModel(ASSETS / "voice.onnx"), TimbreShift(voice.pitch_hz, voice.formants)
+        self._model, self.voice = StreamingModel(ASSETS / "voice.onnx"), voice
         self._vocoder = vocoder.Vocoder()
         self.reset()
 
@@ -44,27 +48,34 @@ class Speaker:
 
     def speak(self, codes: Codes) -> Samples:
         shares = codes.shares()
-        return self._vocoder.speak(self._shift.apply(self._model.step(shares)), self._fade.gains(shares))
+        shift = _shift_to(self.voice.pitch_hz, self.voice.formants)
+        return self._vocoder.speak(shift.apply(self._model.step(shares)), self._fade.gains(shares))
 
 
 class Anonymizer:
-    """The node at the heart of `veil`, at the models' own rate."""
+    """The node at the heart of `veil`, at the models' own rate. `voice_at` gives the voice for each frame's number."""
 
     delay_s = (FRAMES_PER_STEP + LOOKAHEAD_FRAMES + VOICE_LOOKAHEAD_FRAMES) * FRAME_S + vocoder.Vocoder.delay_s
 
-    def __init__(self, voice: Voice) -> None:
-        self._encoder, self._speaker = Encoder(), Speaker(voice)
+    def __init__(self, voice_at: Callable[[int], Voice]) -> None:
+        self._voice_at, self._encoder, self._speaker = voice_at, Encoder(), Speaker(voice_at(0))
         self.reset()
 
     def reset(self) -> None:
         self._encoder.reset()
         self._speaker.reset()
         self._heard, self._spoken = silence(0), silence(STEP_SAMPLES)
+        self._frame = -LOOKAHEAD_FRAMES
+
+    def _step(self, audio: Samples) -> Samples:
+        self._speaker.voice = self._voice_at(max(0, self._frame))
+        self._frame += FRAMES_PER_STEP
+        return self._speaker.speak(self._encoder.step(audio))
 
     def process(self, block: Samples) -> Samples:
         heard = np.concatenate([self._heard, block])
         whole = len(heard) - len(heard) % STEP_SAMPLES
         steps = heard[:whole].reshape(-1, STEP_SAMPLES)
-        spoken = np.concatenate([self._spoken, *(self._speaker.speak(self._encoder.step(step)) for step in steps)])
+        spoken = np.concatenate([self._spoken, *map(self._step, steps)])
         self._heard, self._spoken = heard[whole:].copy(), spoken[len(block) :].copy()
         return spoken[: len(block)]

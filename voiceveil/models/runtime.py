@@ -1,8 +1,9 @@
-"""Runs a streaming ONNX model, one step at a time, on one thread."""
+"""Loads ONNX models, and runs the streaming ones a step at a time."""
 
 import functools
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,25 +14,31 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
 ASSETS = Path(__file__).parents[1] / "assets"
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 @functools.cache
-def _session(path: Path) -> onnxruntime.InferenceSession:
+def load_model(path: Path) -> Session:
     """One copy of the weights serves every stream."""
+    return new_session(path)
+
+
+def new_session(model: Path | bytes, threads: int = 1) -> Session:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.log_severity_level = 4  # errors arrive as exceptions
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Without this, int8 sums overflow on x86 CPUs that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return Session(model, options, providers=["CPUExecutionProvider"])
 
 
 class StreamingModel:
     """A model of the form (input, past...) to (output, next past...), with fixed shapes and a past of zeros."""
 
     def __init__(self, path: Path) -> None:
-        self._session = _session(path)
+        self._session = load_model(path)
         inputs, outputs = self._session.get_inputs(), self._session.get_outputs()
         self._input = np.zeros(inputs[0].shape, np.float32)
         self._output = np.zeros(outputs[0].shape, np.float32)

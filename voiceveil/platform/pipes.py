@@ -51,3 +51,11 @@ class PipeSink:
 
     def close(self) -> None:
         pass
+
+
+class NoSink(PipeSink):
+    def __init__(self) -> None:
+        super().__init__(is_live=False)
+
+    def write(self, samples: Samples) -> None:
+        pass

@@ -4,10 +4,13 @@ import csv
 import mimetypes
 import os
 import random
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from voiceveil.app.atomic import atomically
 from voiceveil.app.files.job import Job
+from voiceveil.app.files.transcript import KINDS
 from voiceveil.app.files.writer import FORMATS, format_of
 
 KEY_VERSION = 1
@@ -35,7 +38,7 @@ def plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
         subfolders[:] = sorted(name for name in subfolders if Path(folder, name).resolve() != target.resolve())
         skipped += [Path(folder, name) for name in subfolders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in sorted(names)):
-            if _is_recording(path):
+            if is_recording(path):
                 jobs.append(Job(path, target / _writable_name(path.relative_to(source))))
             else:
                 skipped.append(path)
@@ -44,11 +47,25 @@ def plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
     return jobs, skipped
 
 
+def with_transcripts(jobs: list[Job], wish: str, for_folder: bool) -> list[Job]:
+    """`wish` is one of KINDS, or a single recording's transcript by name."""
+    if wish.lower() in KINDS:
+        stems = Counter(job.target.with_suffix("") for job in jobs)
+        names = (job.target.stem if stems[job.target.with_suffix("")] == 1 else job.target.name for job in jobs)
+        return [
+            replace(job, transcript=job.target.with_name(f"{name}.{wish.lower()}"))
+            for job, name in zip(jobs, names, strict=True)
+        ]
+    if for_folder or Path(wish).suffix.lower()[1:] not in KINDS:
+        raise ValueError(f"--transcript is {wish!r}. Give txt or srt, or for one recording a name with such an ending.")
+    return [replace(jobs[0], transcript=Path(wish))]
+
+
 def _raise(error: OSError) -> None:
     raise error
 
 
-def _is_recording(path: Path) -> bool:
+def is_recording(path: Path) -> bool:
     # macOS leaves a "._" file of attributes beside each file that it copies.
     if path.name.startswith("._") or (path.exists() and not path.is_file()):
         return False

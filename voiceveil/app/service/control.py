@@ -22,11 +22,11 @@ _USAGE = 'Send one line of JSON, of at most 1024 bytes, such as {"command": "sta
 
 
 def _line(message: object) -> bytes:
-    return json.dumps(message).encode() + b"\n"
+    return json.dumps(message, default=dataclasses.asdict).encode() + b"\n"
 
 
 class Control:
-    def __init__(self, obey: Callable[[str, object], Status]) -> None:
+    def __init__(self, obey: Callable[[str, object], object]) -> None:
         self._obey = obey
         self._subscribers: set[asyncio.StreamWriter] = set()
 
@@ -48,8 +48,7 @@ class Control:
                 command, value = await self._read_request(reader)
                 if command == "subscribe" and len(self._subscribers) >= MOST_SUBSCRIBERS:
                     raise ValueError(f"The service has {MOST_SUBSCRIBERS} subscribers already. Close one.")
-                status = self._obey("status" if command == "subscribe" else command, value)
-                writer.write(_line(dataclasses.asdict(status)))
+                writer.write(_line(self._obey("status" if command == "subscribe" else command, value)))
                 if command == "subscribe":
                     self._subscribers.add(writer)
                     return
@@ -71,4 +70,4 @@ class Control:
                 self._subscribers.remove(writer)
                 writer.transport.abort()
             else:
-                writer.write(_line(dataclasses.asdict(status)))
+                writer.write(_line(status))

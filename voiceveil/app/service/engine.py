@@ -3,13 +3,15 @@
 import contextlib
 import math
 import time
+from collections.abc import Callable
 
+from voiceveil.app.link.outbox import Outbox
 from voiceveil.app.service.echo import EchoCanceller
 from voiceveil.app.service.playout import Playout
 from voiceveil.app.service.router import Router
 from voiceveil.app.service.switch import Switch
 from voiceveil.dsp.graph import Samples, silence
-from voiceveil.platform.pipes import PipeSink, PipeSource
+from voiceveil.platform.pipes import NoSink, PipeSink, PipeSource
 from voiceveil.platform.ports import BLOCK_S, STALE_S, DeviceError, Sink, Source
 
 _RETRY_S = 0.1
@@ -18,13 +20,20 @@ _LOAD_MEMORY_S, _METER_MEMORY_S = 0.5, 0.15
 
 
 class Engine:
-    """Other threads only read its attributes. Without a router, both ends are pipes."""
+    """Other threads only read its attributes. Without a router, both ends are pipes. `overhear` gets each block."""
 
     def __init__(
-        self, router: Router | None, piped_input: bool, rate_hz: int, switch: Switch, echo_cancel: bool
+        self,
+        router: Router | None,
+        piped_input: bool,
+        rate_hz: int,
+        switch: Switch,
+        echo_cancel: bool,
+        outbox: Outbox | None,
     ) -> None:
-        self.switch = switch
+        self.switch, self._outbox = switch, outbox
         self._router, self._piped_input, self._rate_hz, self._echo_cancel = router, piped_input, rate_hz, echo_cancel
+        self.overhear: Callable[[Samples], None] = lambda _: None
         self.input_failure: str | None = None
         self.output_failure: str | None = None
         self.busy_since: float | None = None
@@ -48,6 +57,8 @@ class Engine:
                 time.sleep(_RETRY_S)
 
     def _open_sink(self) -> Sink:
+        if self._outbox:
+            return NoSink()
         if not self._router or self._router.output == "-":
             return PipeSink(is_live=not self._piped_input)
         try:
@@ -71,8 +82,15 @@ class Engine:
                 playout.play_all(self._filtered(source.read(STALE_S), playout.latency_s))
         except EOFError:
             # The last words are still in the filter, and then in the device.
-            tail = self.switch.delay_samples + round(4 * (sink.buffer_s or 0) * self._rate_hz)
-            playout.play_all(self.switch.process(silence(tail)))
+            if self._outbox:
+                self._outbox.finish(
+                    silence(self.switch.delay_samples),
+                    self.switch.process,
+                    self.switch.finish if self.switch.level == "words" else None,
+                )
+            else:
+                playout.play_all(self.switch.finish())
+            playout.play_all(silence(round(4 * (sink.buffer_s or 0) * self._rate_hz)))
             raise
 
     def _stream_microphone(self, router: Router, streams: contextlib.ExitStack) -> None:
@@ -111,7 +129,8 @@ class Engine:
 
     def _filtered(self, block: Samples, device_latency_s: float) -> Samples:
         self.busy_since = started = time.monotonic()
-        output = self.switch.process(block)
+        self.overhear(block)
+        output = self._outbox.carry(block, self.switch.process) if self._outbox else self.switch.process(block)
         self.processed_at, self.busy_since = time.monotonic(), None
         seconds = len(block) / self._rate_hz
         self.load += (self.processed_at - started - self.load * seconds) / max(_LOAD_MEMORY_S, seconds)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import gc
 import signal
 import sys
@@ -13,22 +14,26 @@ from dataclasses import dataclass
 import filelock
 
 from voiceveil.app.client import service_lock
+from voiceveil.app.link.outbox import Outbox
+from voiceveil.app.link.peers import find_peer
+from voiceveil.app.link.sender import Sender
 from voiceveil.app.service.control import Control
 from voiceveil.app.service.engine import Engine
+from voiceveil.app.service.health import SILENT_AFTER_S, STUCK_AFTER_S, condition
+from voiceveil.app.service.room_watch import RoomWatch
 from voiceveil.app.service.router import Router
+from voiceveil.app.service.streams import Streams
 from voiceveil.app.service.switch import Switch
 from voiceveil.app.settings import Settings, load_settings, save_settings
 from voiceveil.app.status import STOPPED_ADVICE, Status
-from voiceveil.levels import DEFAULT_LEVEL, check_level
+from voiceveil.levels import DEFAULT_LEVEL, check_level, is_weaker
 from voiceveil.platform import desktop, systemd
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
 from voiceveil.voices import check_voice
+from voiceveil.words.choices import WordsChoices
 
 _TICK_S = 0.2
-_SILENT_AFTER_S = 0.5
-_STUCK_AFTER_S = 3.0
-_OVERLOADED = 0.9
 _DEVICE_RATE_HZ, _PIPE_RATE_HZ = 48_000, 16_000
 
 
@@ -39,6 +44,8 @@ class Options:
     input: str | None = None
     output: str | None = None
     rate_hz: int | None = None
+    redact: bool = False
+    link: str | None = None
 
 
 def _say(text: str) -> None:
@@ -62,23 +69,42 @@ def _start_routing(options: Options, settings: Settings) -> Router:
 class Service:
     def __init__(self, options: Options) -> None:
         self._options, settings = options, load_settings()
+        peer = find_peer(options.link, to_send=True) if options.link else None
         chosen = options.level or settings.level
         self._unmuted_level = next(level for level in (chosen, settings.level, DEFAULT_LEVEL) if level != "mute")
         self._saved_input = settings.last_input
         self._router = None if options.input == options.output == "-" else _start_routing(options, settings)
-        rate_hz = options.rate_hz or (_PIPE_RATE_HZ if "-" in (options.input, options.output) else _DEVICE_RATE_HZ)
-        self._switch = Switch(rate_hz, "mute" if settings.muted else chosen, options.voice or settings.voice)
-        self._engine = Engine(self._router, options.input == "-", rate_hz, self._switch, settings.echo_cancel)
+        piped = "-" in (options.input, None if peer else options.output)
+        rate_hz = options.rate_hz or (_PIPE_RATE_HZ if piped else _DEVICE_RATE_HZ)
+        self._settings = settings
+        outbox = Outbox(rate_hz, patient=options.input == "-") if peer else None
+        self._sender = Sender(peer, outbox, settings.language) if peer and outbox else None
+        self._allowed(self._unmuted_level)
+        self._streams = Streams(rate_hz, self._words_choices(), options.input == "-", outbox)
+        level, voice = "mute" if settings.muted else chosen, options.voice or settings.voice
+        self._switch = Switch(rate_hz, level, voice, self._streams.open)
+        self._switch.gate = self._streams.gate(settings)
+        self._engine = Engine(self._router, options.input == "-", rate_hz, self._switch, settings.echo_cancel, outbox)
+        self._room = RoomWatch(rate_hz, settings, self._soon(self._raise_level), self._soon(self._warn))
+        self._engine.overhear = self._room.hear
         self._control = Control(self._obey)
         self._announced: Status | None = None
         self._stopping = asyncio.Event()
         self._crash: BaseException | None = None
 
+    def _allowed(self, level: str) -> str:
+        return self._sender.check_level(level) if self._sender else level
+
+    def _words_choices(self) -> WordsChoices:
+        return dataclasses.replace(self._settings.words, redact=self._settings.redact or self._options.redact)
+
     def status(self) -> Status:
-        engine, router = self._engine, self._router
-        state, problem = self._condition()
+        engine, router, sender = self._engine, self._router, self._sender
+        state, problem = condition(
+            engine, router, self._options.input == "-", sender.problem(self._switch.level) if sender else None
+        )
         listeners = router.routing.raw_listeners if router else ()
-        flowing = time.monotonic() - engine.processed_at < _SILENT_AFTER_S
+        flowing = time.monotonic() - engine.processed_at < SILENT_AFTER_S
         return Status(
             state="exposed" if listeners else state,
             level=engine.switch.level,
@@ -90,37 +116,43 @@ class Service:
             raw_listeners=listeners,
             problem=problem,
             unmuted_level=self._unmuted_level,
+            link=self._options.link,
+            sending=bool(sender and sender.sending),
             input_peak=round(engine.input_peak * flowing, 4),
             output_peak=round(engine.output_peak * flowing, 4),
         )
 
-    def _condition(self) -> tuple[str, str | None]:
-        """`protecting` needs frames that were really processed a moment ago."""
-        engine, router, now = self._engine, self._router, time.monotonic()
-        piped = self._options.input == "-"
-        if router and (router.failure or now - router.checked_at > _STUCK_AFTER_S):
-            return "failed", router.failure or "The sound server does not answer. Restart it."
-        if failure := engine.output_failure or engine.switch.failure:
-            return "failed", failure
-        late = now - (engine.busy_since or now) > _SILENT_AFTER_S or now - engine.late_at < 2 * _SILENT_AFTER_S
-        if late or (engine.load > _OVERLOADED and not piped):
-            return "failed", "The filter can't keep up. Close other programs."
-        if engine.switch.level == "mute":
-            return "muted", None
-        if router and not piped and router.routing.problem:
-            return "no_input", router.routing.problem
-        if now - engine.processed_at > _SILENT_AFTER_S:
-            return "no_input", engine.input_failure or "No sound arrives, or nothing reads the output."
-        return "protecting", None
+    def _soon(self, work: Callable[..., None]) -> Callable[..., None]:
+        """Lets another thread have `work` done on the main one."""
 
-    def _obey(self, command: str, value: object) -> Status:
+        def call(*arguments: object) -> None:
+            with contextlib.suppress(RuntimeError):  # the loop has ended already
+                self._loop.call_soon_threadsafe(work, *arguments)
+
+        return call
+
+    def _raise_level(self) -> None:
+        level = self._settings.when_others_heard
+        if level != "notify" and is_weaker(self._switch.level, level):
+            self._warn(f"Others are heard, so your rule raises the level to {level}.")
+            try:
+                self._obey("level", level)
+            except ValueError as error:
+                self._warn(str(error))
+
+    @staticmethod
+    def _warn(text: str) -> None:
+        _say(text)
+        desktop.notify(text, urgent=False)
+
+    def _obey(self, command: str, value: object) -> object:
         switch = self._switch
         if command == "toggle":
             # A level that was only given with --level is not stored, so it does not outlast this run.
             switch.select(self._unmuted_level if switch.level == "mute" else "mute", switch.voice)
             self._store(muted=switch.level == "mute")
         elif command == "level":
-            switch.select(check_level(value), switch.voice)
+            switch.select(self._allowed(check_level(value)), switch.voice)
             if switch.level == "mute":
                 self._store(muted=True)
             else:
@@ -134,6 +166,18 @@ class Service:
                 raise ValueError("The input must be a microphone's name, and can't change while it is stdin.")
             self._router.use_microphone(value or None)
             self._store(input=value)
+        elif command == "room":
+            return self._room.report()
+        elif command == "reload":
+            self._settings = load_settings()
+            self._room.reload(self._settings)
+            switch.gate = self._streams.gate(self._settings)
+            before, self._streams.choices = self._streams.choices, self._words_choices()
+            switch.select(
+                switch.level, switch.voice, afresh=switch.level == "words" and before != self._streams.choices
+            )
+        elif command == "spoken":
+            return {"spoken": self._streams.spoken_lately()}
         elif command == "stop":
             self._stopping.set()
             return Status("stopped", problem=None if self._options.output else STOPPED_ADVICE)
@@ -165,15 +209,12 @@ class Service:
                 save_settings(last_input=microphone)
 
     def _start_thread(self, work: Callable[[], None]) -> None:
-        loop = asyncio.get_running_loop()
-
         def run() -> None:
             try:
                 work()
             except BaseException as error:
                 self._crash = error
-            with contextlib.suppress(RuntimeError):  # the loop has ended already
-                loop.call_soon_threadsafe(self._stopping.set)
+            self._soon(self._stopping.set)()
 
         threading.Thread(target=run, daemon=True).start()
 
@@ -183,14 +224,19 @@ class Service:
         return self._stopping.is_set()
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
+        self._loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stopping.set))
+            signal.signal(number, lambda *_: self._soon(self._stopping.set)())
         if self._router:
             self._router.check()
             self._start_thread(self._router.run)
         self._remember_microphone()
+        if self._sender:
+            self._start_thread(self._sender.keep_connected)
+            self._start_thread(self._sender.keep_rhythm)
+            self._sender.settled.wait(3)
         self._start_thread(self._engine.run)
+        self._start_thread(self._room.run)
         await self._control.listen()
         if not self._options.output:
             _say("Choose the microphone `voiceveil` in your app. On macOS, Windows and bare ALSA, choose the loopback.")
@@ -199,9 +245,11 @@ class Service:
         while not await self._stopped_within(_TICK_S):
             self._announce()
             self._remember_microphone()
-            if self._options.input == "-" or time.monotonic() - self._engine.alive_at < _STUCK_AFTER_S:
+            self._streams.spoken_lately()
+            if self._options.input == "-" or time.monotonic() - self._engine.alive_at < STUCK_AFTER_S:
                 systemd.notify("WATCHDOG=1")
         self._switch.select("mute", self._switch.voice)
+        self._streams.close()
         if not self._options.output:
             _say(f"Stopped. {STOPPED_ADVICE}")
             desktop.notify(f"Stopped. {STOPPED_ADVICE}", urgent=False)

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QApplication, QWidget
 
 from voiceveil.app.tray import remote
+from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.look import ask
-from voiceveil.levels import LEVELS
+from voiceveil.levels import LEVELS, is_weaker
 
 
 class Actions:
@@ -24,8 +25,13 @@ class Actions:
         self._line.do(remote.veiled_listeners, decide)
 
     def set_level(self, level: str) -> None:
-        order = list(LEVELS)
-        if order.index(level) <= order.index(self._line.status.level or "mute"):
+        if level == "words":
+            with_models(self._line, self._parent, {}, lambda: self._set_level(level))
+        else:
+            self._set_level(level)
+
+    def _set_level(self, level: str) -> None:
+        if not is_weaker(level, self._line.status.level or "mute"):
             self._line.send("level", level)
         else:
             consequence = f"Others will hear {LEVELS[level].heard}."

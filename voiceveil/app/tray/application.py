@@ -87,5 +87,6 @@ def run_application() -> None:
     server.newConnection.connect(second_launch)
     application.line.start_service()
     qt.exec()
+    application.window.link.stop_receiving()
     application.window.close()
     application.line.close()

@@ -52,7 +52,7 @@ class Headline(QWidget):
         word, sentence = look.wording(status)
         self._icon.setPixmap(look.icon(look.icon_name(status)).pixmap(52, 52))
         self.word.setText(word)
-        self.sentence.setText(sentence)
+        self.sentence.setText(f"{sentence} {status.destination()}".strip())
         self.start.setVisible(status.state == "stopped")
         if status.raw_listeners != self._names:
             self._names, old, self.listeners = status.raw_listeners, self.listeners, QWidget()
@@ -96,11 +96,7 @@ class LevelChoice(QWidget):
 
 
 def choice_of(names: list[str], accessible_name: str) -> QComboBox:
-    box = QComboBox()
-    box.setAccessibleName(accessible_name)
-    for name in names:
-        box.addItem(name.capitalize(), name)
-    return box
+    return look.choice({name: name.capitalize() for name in names}, accessible_name)
 
 
 def _meter(name: str) -> QProgressBar:

@@ -1,5 +1,6 @@
 """The tray icon and its menu."""
 
+import html
 from collections.abc import Callable
 
 from PyQt6.QtGui import QAction, QActionGroup
@@ -88,7 +89,7 @@ class TrayIcon(QSystemTrayIcon):
             return
         word, sentence = look.wording(status)
         self.setIcon(look.icon(look.icon_name(status)))
-        self.setToolTip(f"voiceveil: {word}")
+        self.setToolTip(f"voiceveil: {word}. {html.escape(status.destination())}".strip(". "))
         self._heading.setText(word)
         self._tick()
         # The service announces its own changes, unless it is dead or has no way to.

@@ -1,14 +1,15 @@
 """How each state is shown and worded, and the plain widgets that the windows share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QLocale, Qt
 from PyQt6.QtGui import QIcon
-from PyQt6.QtWidgets import QLabel, QMessageBox, QPushButton, QWidget
+from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from voiceveil.app.status import Status
+from voiceveil.app.status import LOADING, Status
 from voiceveil.levels import LEVELS
 
 ICONS = Path(__file__).parents[2] / "assets" / "icons"
@@ -33,12 +34,18 @@ def wording(status: Status) -> tuple[str, str]:
             "Weakly protected" if status.level == "mask" else "Protected",
             f"Others hear {LEVELS[status.level].heard}.",
         )
+    if status.problem == LOADING and status.state != "exposed":
+        return "Starting", f"Others hear silence. {LOADING}"
     return {
         "muted": ("Muted", "Others hear silence."),
         "exposed": ("Exposed", "An app records your real microphone, and hears your real voice."),
         "no_input": ("No microphone", f"Others hear silence. {status.problem}"),
         "stopped": ("Not running", status.problem or _STOPPED),
     }.get(status.state, ("Not working", f"Others hear silence. {status.problem}"))
+
+
+def language_name(code: str) -> str:
+    return QLocale.languageToString(QLocale(code).language())
 
 
 def label(text: str = "", scale: float = 1, bold: bool = False) -> QLabel:
@@ -59,7 +66,30 @@ def button(text: str, action: Callable[[], object]) -> QPushButton:
     return widget
 
 
-def ask(parent: QWidget | None, question: str, choices: dict[str, Callable[[], object]]) -> None:
+def choice(texts: Mapping[Any, str], accessible_name: str) -> QComboBox:
+    """`texts` names each value."""
+    box = QComboBox()
+    box.setAccessibleName(accessible_name)
+    for value, text in texts.items():
+        box.addItem(text, value)
+    return box
+
+
+def entry(accessible_name: str, example: str) -> QLineEdit:
+    field = QLineEdit()
+    field.setAccessibleName(accessible_name)
+    field.setPlaceholderText(example)
+    return field
+
+
+def row(*widgets: QWidget) -> QHBoxLayout:
+    layout = QHBoxLayout()
+    for widget in widgets:
+        layout.addWidget(widget, 1)
+    return layout
+
+
+def ask(parent: QWidget | None, question: str, choices: Mapping[str, Callable[[], object]]) -> None:
     """Returns at once. Enter and Escape both cancel. With no choices it is a plain message."""
     box = QMessageBox(QMessageBox.Icon.Warning, "voiceveil", question, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)

@@ -2,12 +2,12 @@
 
 import contextlib
 import threading
-import time
 
 import numpy as np
 
+from voiceveil.app import listening
 from voiceveil.app.service.playout import Playout
-from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.graph import Samples
 from voiceveil.platform.ports import STALE_S, DeviceError
 from voiceveil.platform.systems import sound_system
 
@@ -19,16 +19,7 @@ _RANGE_DB = 65
 def record(microphone: str | None) -> Samples:
     if not microphone:
         raise DeviceError("There is no microphone. Start the filter, and choose one.")
-    pieces, deadline = [silence(0)], time.monotonic() + SECONDS + 3
-    with (
-        contextlib.closing(sound_system()) as system,
-        contextlib.closing(system.open_source(microphone, RATE_HZ)) as source,
-    ):
-        while sum(map(len, pieces)) < SECONDS * RATE_HZ:
-            if time.monotonic() > deadline:
-                raise DeviceError("The microphone gives no sound. Plug it in again.")
-            pieces.append(source.read(STALE_S))
-    return np.concatenate(pieces)
+    return listening.record(SECONDS, microphone, RATE_HZ)
 
 
 def play(audio: Samples) -> None:

@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import subprocess
-import tempfile
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +10,9 @@ from typing import TYPE_CHECKING, TypeVar
 from PyQt6.QtCore import QObject, pyqtSignal
 
 from voiceveil.app import client
-from voiceveil.app.settings import load_settings
+from voiceveil.app.settings import load_settings, save_settings
 from voiceveil.app.status import Status
+from voiceveil.app.tray.background import Background
 from voiceveil.platform.ports import Device
 from voiceveil.platform.systems import sound_server, sound_system
 
@@ -68,35 +67,49 @@ class Remote(QObject):
                 self.reported.emit(status)
             previous = status
 
-    def do(self, work: Callable[[], _Result], then: Callable[[_Result], object] = lambda _: None) -> None:
-        threading.Thread(target=self._run, args=(work, then), daemon=True).start()
+    def do(
+        self,
+        work: Callable[[], _Result],
+        then: Callable[[_Result], object] = lambda _: None,
+        otherwise: Callable[[], object] = lambda: None,
+    ) -> None:
+        threading.Thread(target=self._run, args=(work, then, otherwise), daemon=True).start()
 
     def send(self, command: str, value: str | None = None) -> None:
-        self._commands.submit(self._run, lambda: client.ask(command, value), self.reported.emit)
+        self._commands.submit(self._run, lambda: client.ask(command, value), self.reported.emit, lambda: None)
 
-    def _run(self, work: Callable[[], _Result], then: Callable[[_Result], object]) -> None:
+    def _run(
+        self, work: Callable[[], _Result], then: Callable[[_Result], object], otherwise: Callable[[], object]
+    ) -> None:
         try:
             self._finished.emit(then, work())
         except Exception as error:
+            self._finished.emit(lambda _: otherwise(), None)
             self.failed.emit(str(error))
 
-    def start_service(self) -> None:
-        """In a session of its own, so that it outlives this app and its terminal."""
+    def start_service(self, *arguments: str) -> None:
+        """It outlives this app."""
 
         def run() -> None:
-            if client.current_status().state != "stopped":
-                return
-            self._stopped_because = _STARTING
-            with tempfile.TemporaryFile("w+", errors="replace") as log:
-                quiet = subprocess.DEVNULL
-                ended = subprocess.call(
-                    [*client.COMMAND, "run"], stdin=quiet, stdout=quiet, stderr=log, start_new_session=True
-                )
-                log.seek(0)
-                last_words = log.read().strip().rpartition("\n")[2].removeprefix("voiceveil: ")
-            self._stopped_because = last_words if ended > 0 else None
+            if client.current_status().state == "stopped":
+                self._stopped_because = _STARTING
+                Background(["run", *arguments], self._note_failure).wait()
+                self._stopped_because = None if self._stopped_because == _STARTING else self._stopped_because
 
         threading.Thread(target=run, daemon=True).start()
+
+    def _note_failure(self, last_words: str) -> None:
+        self._stopped_because = last_words
+
+    def restart_service(self, *arguments: str) -> None:
+        """At the level that it has now, which may not be the stored one."""
+        level = [f"--level={self.status.unmuted_level}"] if self.status.unmuted_level else []
+        self.do(lambda: stop_service(release=False), lambda _: self.start_service(*level, *arguments))
+
+
+def change_settings(**changes: str | bool) -> None:
+    save_settings(**changes)
+    client.request_if_running("reload")
 
 
 def microphones() -> list[Device]:

@@ -10,9 +10,14 @@ from voiceveil.app.settings import save_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.actions import Actions
 from voiceveil.app.tray.controls import Headline, LevelChoice, SoundPath
+from voiceveil.app.tray.data_page import DataPage
 from voiceveil.app.tray.hear_yourself import HearYourself
+from voiceveil.app.tray.link_page import LinkPage
 from voiceveil.app.tray.remote import Remote
+from voiceveil.app.tray.room_page import RoomPage
 from voiceveil.app.tray.setup_page import APP_ADVICE, SetupPage, add_launcher
+from voiceveil.app.tray.voice_page import VoicePage
+from voiceveil.app.tray.words_page import WordsPage
 
 _LIMITS = (
     "voiceveil hides the sound of your voice. It does not hide what you say, how you pace it, or the account that you "
@@ -28,15 +33,18 @@ class Window(QWidget):
         self.setWindowTitle("voiceveil")
         self.controls = Actions(line, self)
         self.headline, self.levels, self.path = Headline(line), LevelChoice(line, self.controls), SoundPath(line)
-        self.hear, self.setup = HearYourself(line), SetupPage(line)
-        protection = QWidget()
+        self.hear, self.room, self.setup = HearYourself(line), RoomPage(line), SetupPage(line)
+        self.words, protection = WordsPage(line), QWidget()
         rows = QVBoxLayout(protection)
         rows.addWidget(self.levels)
         rows.addWidget(self.path)
         rows.addStretch()
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Pages")
-        for page, title in ((protection, "Pr&otection"), (self.hear, "&Hear yourself"), (self.setup, "&Set-up")):
+        self.link, self.voice, self.data = LinkPage(line), VoicePage(line), DataPage(line)
+        pages = {"Pr&otection": protection, "&Hear yourself": self.hear, "Words": self.words, "Room": self.room}
+        pages |= {"Link": self.link, "My voice": self.voice, "My data": self.data, "&Set-up": self.setup}
+        for title, page in pages.items():
             self.tabs.addTab(page, title)
         footer, rows = QHBoxLayout(), QVBoxLayout(self)
         footer.addWidget(look.label("Closing this window does not stop the filter.", scale=0.9), 1)
@@ -44,7 +52,7 @@ class Window(QWidget):
         rows.addWidget(self.headline)
         rows.addWidget(self.tabs, 1)
         rows.addLayout(footer)
-        self.resize(500, 500)
+        self.resize(620, 560)
         QShortcut(QKeySequence("Ctrl+M"), self).activated.connect(self.controls.toggle)
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
         line.failed.connect(lambda text: look.ask(self, text, {}))

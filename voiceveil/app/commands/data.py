@@ -1,0 +1,114 @@
+"""The user's own data, and private statistics."""
+
+import dataclasses
+import json
+import sys
+from pathlib import Path
+
+import click
+
+from voiceveil.app import client
+from voiceveil.app.commands.options import PATH, as_json
+from voiceveil.app.data.questions import QUESTIONS
+
+_yes = click.option("--yes", is_flag=True, help="Don't ask first.")
+
+
+def _confirm(question: str, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise ValueError(f"{question} To agree, add --yes.")
+    if not yes:
+        click.confirm(question, abort=True, err=True)
+
+
+@click.group()
+def data() -> None:
+    """See, take along or erase what is stored, and share statistics."""
+
+
+@data.command()
+@as_json
+def show(as_json: bool) -> None:
+    """Show what is stored, each consent, and what went to whom."""
+    from voiceveil.app.data import inventory
+
+    click.echo(json.dumps(inventory.inventory()) if as_json else inventory.describe())
+
+
+@data.command()
+@click.argument("file", type=PATH, required=False)
+@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+def export(file: Path | None, overwrite: bool) -> None:
+    """Write all but the keys as plain JSON, to a file or to stdout."""
+    from voiceveil.app.data import inventory
+
+    if file:
+        inventory.export(file, overwrite)
+        click.echo(f"Wrote {file}. It is not encrypted.", err=True)
+    else:
+        click.echo(json.dumps(inventory.inventory(), indent=1))
+
+
+@data.command()
+@_yes
+def erase(yes: bool) -> None:
+    """Erase your data and pairings here, and ask each peer to do the same."""
+    from voiceveil.app.data import inventory
+
+    _confirm(inventory.ERASE_QUESTION, yes)
+    click.echo("\n".join(inventory.erase()))
+
+
+@data.command(epilog=" ".join(f"{name}: {question}" for name, question in QUESTIONS.items()))
+@click.argument("name", metavar="PEER")
+@click.option("--on/--off", "switch", default=None, help="Turn statistics on or off for this peer. Sends nothing.")
+@click.option(
+    "--question", "questions", type=click.Choice(list(QUESTIONS)), multiple=True, help="In place of the room model."
+)
+@_yes
+def share(name: str, switch: bool | None, questions: tuple[str, ...], yes: bool) -> None:
+    """Show noisy statistics, then send them to a paired device."""
+    from voiceveil.app.data import budget, sharing
+    from voiceveil.app.link.peers import find_peer, store_peer
+
+    peer = find_peer(name, to_send=switch is not False)
+    if switch is not None:
+        store_peer(dataclasses.replace(peer, statistics=switch), is_new=False)
+        click.echo(f"Statistics are {'on' if switch else 'off'} for {name}. Nothing is sent until you share it.")
+        return
+    values = sharing.prepare(peer, list(dict.fromkeys(questions)) or [sharing.MODEL])
+    left = budget.BUDGET_EPSILON - budget.spent().get(peer.id, 0)
+    click.echo(f"Exactly this would go to {name}, with its noise already added:\n{json.dumps(values)}")
+    click.echo(f"It costs epsilon {sharing.cost(list(values)):.2f} of the {left:.2f} that is left.")
+    _confirm("Send it?", yes)
+    sharing.send(peer, values)
+    click.echo(f"Sent. {name} offers its pooled room model: `voiceveil data adopt {name}` takes it.")
+
+
+@data.command()
+@click.argument("name", metavar="PEER")
+def adopt(name: str) -> None:
+    """Start the room estimate from a peer's pooled model."""
+    from voiceveil.app.data.sharing import adopt_pooled_model
+    from voiceveil.app.link.peers import find_peer
+
+    devices = adopt_pooled_model(find_peer(name, to_send=True))
+    client.request_if_running("reload")
+    click.echo(f"Adopted. Devices in the pool: {devices}.")
+
+
+@data.command()
+@as_json
+def pool(as_json: bool) -> None:
+    """On a receiver, show what the shared statistics add up to."""
+    from voiceveil.app.data.pool import summary
+
+    found = summary()
+    lines = [
+        f"{QUESTIONS[name]} {each['share']:.0%} yes, 95% interval {each['interval'][0]:.0%} to "
+        f"{each['interval'][1]:.0%} (devices: {each['devices']})"
+        if name in QUESTIONS
+        else f"The room model's change: {each['change']} (devices: {each['devices']})"
+        for name, each in found.items()
+    ]
+    click.echo(json.dumps(found) if as_json else "\n".join(lines) or "No device has shared statistics.")

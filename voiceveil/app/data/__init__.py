@@ -1,0 +1,1 @@
+"""`voiceveil data`: what is stored, who got what, and statistics that name no one."""

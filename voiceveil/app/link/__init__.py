@@ -1,0 +1,1 @@
+"""`voiceveil link`: the pairings, the sending end and the receiving end."""

@@ -1,0 +1,1 @@
+"""The place where the user speaks: how private it is, and masking sound for it."""

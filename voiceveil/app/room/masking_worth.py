@@ -1,0 +1,3 @@
+"""What the command and the window say of masking. docs/room.md has the measurement."""
+
+MASKING_WORTH = "TODO"

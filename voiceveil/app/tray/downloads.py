@@ -1,0 +1,68 @@
+"""Asks before the models of `words` are downloaded, and shows the progress."""
+
+import dataclasses
+import io
+from collections.abc import Callable
+from typing import Any
+
+from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtWidgets import QProgressDialog, QWidget
+from tqdm import tqdm
+
+from voiceveil.app.settings import load_settings
+from voiceveil.app.tray import look
+from voiceveil.app.tray.remote import Remote
+from voiceveil.models import hub
+from voiceveil.voices import VOICES
+from voiceveil.words.catalog import needed_files
+
+
+class _Progress(QProgressDialog):
+    advanced = pyqtSignal(str, int)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__("Downloading…", None, 0, 101, parent)
+        self.setWindowTitle("voiceveil")
+        self.setLabel(look.label("Downloading…"))
+        self.advanced.connect(self._advance)
+        self.show()
+
+    def _advance(self, source: str, percent: int) -> None:
+        self.setLabelText(f"Downloading {source}…")
+        self.setValue(percent)
+
+    def fetch(self, files: list[hub.ModelFile]) -> None:
+        advanced = self.advanced
+
+        class Bar(tqdm):  # type: ignore[type-arg]
+            def __init__(self, **options: Any) -> None:
+                super().__init__(total=options.get("total"), initial=options.get("initial", 0), file=io.StringIO())
+
+            def display(self, msg: str | None = None, pos: int | None = None) -> None:
+                advanced.emit(file.source, min(100, round(100 * self.n / (self.total or 1))))
+
+        for file in files:
+            hub.download(file, Bar)
+
+
+def with_models(line: Remote, parent: QWidget, changes: dict[str, Any], then: Callable[[], object]) -> None:
+    """Calls `then` once all is there that the stored choices need, after these `changes`."""
+
+    def fetch(files: list[hub.ModelFile]) -> None:
+        progress = _Progress(parent)
+
+        def done(_: object) -> None:
+            progress.deleteLater()
+            then()
+
+        line.do(lambda: progress.fetch(files), done, progress.deleteLater)
+
+    def decide(files: list[hub.ModelFile]) -> None:
+        if not files:
+            then()
+            return
+        names = ", ".join(dict.fromkeys(each.source for each in files))
+        question = f"This needs {names}: some hundred megabytes from {hub.HOST}. No audio is sent, then or later."
+        look.ask(parent, question, {"&Download": lambda: fetch(files)})
+
+    line.do(lambda: hub.missing(needed_files(dataclasses.replace(load_settings().words, **changes), *VOICES)), decide)

@@ -1,0 +1,127 @@
+"""How private the room is, the user's own answers, and the masking sound."""
+
+import threading
+from typing import Any
+
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPen
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
+
+from voiceveil.app import client
+from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, PERIOD_S, SILENT_LISTENERS, Estimate
+from voiceveil.app.room.masking import play_masking
+from voiceveil.app.room.masking_worth import MASKING_WORTH
+from voiceveil.app.room.tact import remember_answer
+from voiceveil.app.settings import RAISED_LEVELS, Settings, load_settings
+from voiceveil.app.tray import look
+from voiceveil.app.tray.remote import Remote, change_settings
+from voiceveil.dsp.masking_sound import MaskingSound
+
+_MICROPHONES = {"headset": "A headset", "laptop": "A laptop, at arm's length", "room": "Across the room"}
+_RULES = {"notify": "Only tell me"} | {name: f"Raise the level to {name}" for name in RAISED_LEVELS}
+
+
+class PrivacyPlot(QWidget):
+    """`secret_ok` over the last minutes. Stretches with other people are shaded."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.history: list[tuple[float, float | None, bool | None]] = []
+        self.setMinimumHeight(96)
+        self.setAccessibleName("Privacy over the last five minutes")
+
+    def paintEvent(self, event: object) -> None:
+        painter, align = QPainter(self), Qt.AlignmentFlag
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        area = QRectF(self.rect()).adjusted(0, 0, 0, -self.fontMetrics().height() - 2)
+        painter.fillRect(area, self.palette().base())
+        step = area.width() * PERIOD_S / HISTORY_S
+        painter.setPen(QPen(self.palette().highlight(), 2.5, cap=Qt.PenCapStyle.RoundCap))
+        last = None
+        for age_s, secret_ok, others in self.history:
+            x = area.width() * (1 - age_s / HISTORY_S)
+            if others:
+                painter.fillRect(
+                    round(x - step), 0, round(x) - round(x - step), round(area.height()), QColor("#50e89b1c")
+                )
+            point = None if secret_ok is None else QPointF(x, 3 + (area.height() - 6) * (1 - secret_ok))
+            if point:
+                painter.drawLine(last or point, point)
+            last = point
+        painter.setPen(self.palette().placeholderText().color())
+        inner, below = area.adjusted(5, 2, -5, -2), QRectF(self.rect())
+        for box, place, text in (
+            (inner, align.AlignTop, "Private"),
+            (inner, align.AlignBottom, "Not private"),
+            (below, align.AlignBottom, f"{HISTORY_S // 60} minutes ago"),
+            (below, align.AlignBottom | align.AlignHCenter, "Shaded: others are heard"),
+            (below, align.AlignBottom | align.AlignRight, "Now"),
+        ):
+            painter.drawText(box, place, text)
+
+
+class RoomPage(QWidget):
+    def __init__(self, line: Remote) -> None:
+        super().__init__()
+        self._line, self._estimate, self._stop_masking = line, Estimate(), threading.Event()
+        self.sentence, self.figures, self.plot = look.label(bold=True), look.label(scale=0.9), PrivacyPlot()
+        self.microphone = look.choice(_MICROPHONES, "Where the microphone is")
+        self.rule = look.choice(_RULES, "When others are heard")
+        self.secret = look.choice({False: "No", True: "Yes"}, "Could you tell a secret here?")
+        self.loudness = look.choice({n: f"In {text}" for n, text in enumerate(LOUDNESSES, 1)}, "How loudly?")
+        self.answer = look.button("Remem&ber", self._answer)
+        self.masking = QCheckBox("Play mas&king sound through the loudspeaker while I speak")
+        form, rows = QFormLayout(), QVBoxLayout(self)
+        form.addRow("My m&icrophone is", self.microphone)
+        form.addRow("&When others are heard", self.rule)
+        form.addRow("I could tell a secret here", look.row(self.secret, self.loudness, self.answer))
+        for widget in (self.sentence, self.figures):
+            rows.addWidget(widget)
+        rows.addWidget(self.plot, 1)
+        rows.addLayout(form)
+        rows.addWidget(self.masking)
+        rows.addWidget(look.label(MASKING_WORTH, scale=0.9))
+        for box, key in ((self.microphone, "microphone_distance"), (self.rule, "when_others_heard")):
+            box.activated.connect(lambda _, box=box, key=key: self._change(key, box.currentData()))
+        self.masking.toggled.connect(self._mask)
+        self.startTimer(1000)
+
+    def showEvent(self, event: object) -> None:
+        self._line.do(load_settings, self._show_settings)
+        self.timerEvent(None)
+
+    def timerEvent(self, event: object) -> None:
+        if self.isVisible():
+            self._line.do(lambda: client.request_if_running("room"), self._show)
+
+    def _show_settings(self, settings: Settings) -> None:
+        self.microphone.setCurrentIndex(self.microphone.findData(settings.microphone_distance))
+        self.rule.setCurrentIndex(self.rule.findData(settings.when_others_heard))
+
+    def _show(self, report: dict[str, Any] | None) -> None:
+        now = self._estimate = Estimate.from_json(report["now"]) if report else Estimate()
+        self.sentence.setText(now.sentence() if report else "The room is estimated while the filter runs.")
+        echo = "" if now.rt60_s is None else f"Sound dies away in {now.rt60_s:.1f} s. "
+        noise = "" if now.snr_db is None else f"You are {now.snr_db:.0f} dB over the background. "
+        self.figures.setText((report or {}).get("problem") or echo + noise + SILENT_LISTENERS)
+        self.answer.setEnabled(now.features is not None)
+        self.plot.history = report["history"] if report else []
+        self.plot.update()
+
+    def _change(self, key: str, value: str) -> None:
+        self._line.do(lambda: change_settings(**{key: value}))
+
+    def _answer(self) -> None:
+        answer = self._estimate, self.secret.currentData(), self.loudness.currentData()
+
+        def store() -> None:
+            remember_answer(*answer)
+            client.request_if_running("reload")
+
+        self._line.do(store, lambda _: self.figures.setText("Remembered, with this place's acoustics and no sound."))
+
+    def _mask(self, on: bool) -> None:
+        self._stop_masking.set()
+        if on:
+            self._stop_masking = stop = threading.Event()
+            self._line.do(lambda: play_masking(MaskingSound(), stop), otherwise=lambda: self.masking.setChecked(False))

@@ -1,0 +1,68 @@
+"""What was spoken on the user's behalf at `words`, and that level's choices."""
+
+from typing import Any
+
+from PyQt6.QtWidgets import QCheckBox, QFormLayout, QPlainTextEdit, QVBoxLayout, QWidget
+
+from voiceveil.app import client
+from voiceveil.app.settings import Settings, load_settings
+from voiceveil.app.tray import look
+from voiceveil.app.tray.downloads import with_models
+from voiceveil.app.tray.remote import Remote, change_settings
+from voiceveil.words.catalog import READERS
+
+
+class WordsPage(QWidget):
+    def __init__(self, line: Remote) -> None:
+        super().__init__()
+        self._line = line
+        self.spoken = QPlainTextEdit()
+        self.spoken.setReadOnly(True)
+        self.spoken.setAccessibleName("Spoken on your behalf")
+        self.spoken.setPlaceholderText("At the level Words, what others hear appears here.")
+        self.language = look.choice({code: look.language_name(code) for code in READERS}, "Language")
+        self.redact = QCheckBox("Replace &names, places, long numbers and addresses")
+        self.replacement = look.choice({"tone": "A tone", "stand-in": "A stand-in, such as “someone”"}, "Replacement")
+        rows, form = QVBoxLayout(self), QFormLayout()
+        rows.addWidget(look.label("Spoken on your behalf in the last two minutes. None of it is stored."))
+        rows.addWidget(self.spoken, 1)
+        rows.addLayout(form)
+        form.addRow("&Language", self.language)
+        form.addRow(self.redact)
+        form.addRow("Replace &with", self.replacement)
+        rows.addWidget(look.label("Some names slip through, and the context may still give them away.", scale=0.9))
+        self.language.activated.connect(lambda: self._change(language=self.language.currentData()))
+        self.redact.clicked.connect(lambda on: self._change(redact=on))
+        self.replacement.activated.connect(lambda: self._change(redact_with=self.replacement.currentData()))
+        self.startTimer(400)
+
+    def showEvent(self, event: object) -> None:
+        self._line.do(load_settings, self._show_settings)
+
+    def hideEvent(self, event: object) -> None:
+        self.spoken.clear()
+
+    def timerEvent(self, event: object) -> None:
+        if self.isVisible():
+            self._line.do(lambda: client.request_if_running("spoken"), self._show)
+
+    def _show_settings(self, settings: Settings) -> None:
+        self.language.setCurrentIndex(self.language.findData(settings.language))
+        self.redact.setChecked(settings.redact)
+        self.replacement.setCurrentIndex(self.replacement.findData(settings.redact_with))
+
+    def _show(self, report: dict[str, Any] | None) -> None:
+        text = "\n".join(report["spoken"]) if report and self.isVisible() else ""
+        if text != self.spoken.toPlainText():
+            self.spoken.setPlainText(text)
+            if bar := self.spoken.verticalScrollBar():
+                bar.setValue(bar.maximum())
+
+    def _change(self, **changes: Any) -> None:
+        """The controls show what is stored, so they go back until the change has really been made."""
+        self.showEvent(None)
+
+        def store() -> None:
+            self._line.do(lambda: change_settings(**changes), self.showEvent)
+
+        with_models(self._line, self, changes, store)

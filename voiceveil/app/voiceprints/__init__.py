@@ -1,0 +1,1 @@
+"""`voiceveil voiceprint`: being verified without handing over a voice."""

@@ -1,0 +1,1 @@
+"""What two devices say to each other. docs/protocol.md is the specification."""
