@@ -1,10 +1,13 @@
 """The verifier of the published masking experiment: 256 Gaussians over 60 MFCC features, adapted to each speaker."""
 
+from pathlib import Path
+
 import numpy as np
 import scipy.fft
 import scipy.special
 from sklearn.mixture import GaussianMixture
 
+from training.talkers import load_talkers
 from voiceveil.dsp.filterbank import log_mel
 
 _RELEVANCE, _BEST = 16, 5
@@ -20,8 +23,9 @@ def _features(audio: np.ndarray) -> np.ndarray:
 
 
 class GmmUbm:
-    def __init__(self, background: list[np.ndarray]) -> None:
-        frames = np.concatenate([_features(audio) for audio in background])
+    def __init__(self, background: list[Path]) -> None:
+        talkers = load_talkers(background, 25, keep_pauses=True).values()
+        frames = np.concatenate([_features(audio) for each in talkers for audio in each])
         frames = np.random.default_rng(0).permutation(frames)[:150_000]
         options = {"max_iter": 15, "tol": 0.02, "init_params": "random_from_data", "reg_covar": 0.02, "random_state": 0}
         self._world = GaussianMixture(256, covariance_type="diag", **options).fit(frames)

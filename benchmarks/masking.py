@@ -14,19 +14,18 @@ from benchmarks.attacks import equal_error_rate, ignorant
 from benchmarks.corpus import RATE_HZ, Clip, load_clips
 from benchmarks.gmm_ubm import GmmUbm
 from benchmarks.listeners import voice_embedding
+from benchmarks.masking_search import masking_noise
 from benchmarks.places import load_aachen, through
-from training.masking_search import masking_noise
-from training.talkers import load_talkers
 from voiceveil.dsp.masker import SNR_DB, BandNoise
 from voiceveil.dsp.masking_sound import SHAPED, Recipe
 
 PUBLISHED = {"0-8": (17.26, 0.914), "1-6": (22.62, 0.926)}
+SOUNDS = {"plain-10": (Recipe(), 10), "shaped-10": (SHAPED, 10), "shaped-6": (SHAPED, 6)}
 Attack = Callable[[list[np.ndarray]], float]
 
 
-def _gmm_attack(clips: list[Clip], background: list[Path]) -> Attack:
+def _gmm_attack(clips: list[Clip], verifier: GmmUbm) -> Attack:
     """Each speaker enrols with every third utterance, and is tried on the others."""
-    verifier = GmmUbm([audio for each in load_talkers(background, 25, keep_pauses=True).values() for audio in each])
     sexes = {clip.speaker: clip.sex for clip in clips}
     models = np.array([verifier.enrol([each.audio for each in clips[::3] if each.speaker == name]) for name in sexes])
     tried = [index for index in range(len(clips)) if index % 3]
@@ -86,13 +85,14 @@ def _denoised(audio: np.ndarray) -> np.ndarray:
     return soxr.resample(output.astype(np.float32) / 32_767, 48_000, RATE_HZ)[: len(audio)]
 
 
-def judge(clips: list[Clip], attacks: dict[str, Attack], aachen: Path) -> None:
+def judge(clips: list[Clip], attacks: dict[str, Attack], aachen: Path, sounds: list[str]) -> None:
     speech = [clip.audio for clip in clips]
     # The user and the loudspeaker are at two places in an office or a meeting room.
     rooms = [each.samples for each in load_aachen(aachen) if each.room in ("office", "meeting")]
     distant = [through(each, rooms[index % len(rooms)]) for index, each in enumerate(speech)]
-    for name, recipe in {"none": None, "plain": Recipe(), "shaped": SHAPED}.items():
-        noises = [masking_noise(each, recipe, SNR_DB - recipe.boost_db) if recipe else 0 * each for each in speech]
+    print("no masking:", {verifier: round(attack(speech), 1) for verifier, attack in attacks.items()}, flush=True)
+    for name, (recipe, snr_db) in ((name, SOUNDS[name]) for name in sounds):
+        noises = [masking_noise(each, recipe, snr_db) for each in speech]
         near = [each + noise for each, noise in zip(speech, noises, strict=True)]
         far = [each + through(noises[index], rooms[(index - 1) % len(rooms)]) for index, each in enumerate(distant)]
         cases = {"close": (speech, near), "room": (distant, far), "denoised": (speech, list(map(_denoised, near)))}
@@ -107,13 +107,17 @@ def main() -> None:
     parser.add_argument("--background", type=Path, nargs="+", required=True, help="other speakers, for the UBM")
     parser.add_argument("--plot", type=Path, help="repeat the published experiment, and draw it here")
     parser.add_argument("--aachen", type=Path, help="the folder AIR_1_4: compare the plain and the shaped sound")
+    parser.add_argument("--sounds", nargs="+", choices=SOUNDS, default=list(SOUNDS), help="those to compare")
     args = parser.parse_args()
-    clips = load_clips(args.speech, 9)
-    gmm = _gmm_attack(clips, args.background)
+    verifier = GmmUbm(args.background)
     if args.plot:
-        repeat_published(clips, gmm, args.plot)
+        clips = load_clips(args.speech, 9)
+        repeat_published(clips, _gmm_attack(clips, verifier), args.plot)
     if args.aachen:
-        judge(clips, {"GMM-UBM": gmm, "CAM++": _modern_attack(clips)}, args.aachen)
+        clips = load_clips(args.speech, 6)
+        judge(
+            clips, {"GMM-UBM": _gmm_attack(clips, verifier), "CAM++": _modern_attack(clips)}, args.aachen, args.sounds
+        )
 
 
 if __name__ == "__main__":

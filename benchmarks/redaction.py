@@ -79,13 +79,15 @@ def main() -> None:
         is_cut = np.zeros(len(audio) // 160 + 100, bool)
         for cut in cuts:
             is_cut[round(100 * cut.start_s) : round(100 * min(cut.end_s, 1e6))] = True
+        plain = set(_words(re.sub("{.*?}", "", text)))
+        strange = [word for word in words if not word.kind and "".join(_words(word.text)) not in plain]
         harmless = np.ones(len(times_s), bool)
         for found in re.finditer("{(.*?)}", text):
             first = len(_words(text[: found.start()]))
             rows = slice(first, first + len(_words(found[1])))
             start_s, end_s, harmless[rows] = times_s[rows].min(), times_s[rows].max(), False
             whole = bool(is_cut[round(100 * start_s) : round(100 * end_s)].all())
-            unsaid = not any(start_s < (w.start_s + w.end_s) / 2 < end_s for w in words if not w.kind)
+            unsaid = not any(start_s < (w.start_s + w.end_s) / 2 < end_s for w in strange)
             results.setdefault(f"{name}: cut whole at veil", []).append(whole)
             results.setdefault(f"{name}: left out at words", []).append(unsaid)
             if not (whole and unsaid):

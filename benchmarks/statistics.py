@@ -44,7 +44,7 @@ class Population:
 
 def pooling(plot: Path | None) -> None:
     curves, flat = {devices: [] for devices in (10, 100, 1000)}, []
-    for _ in range(12):
+    for _ in range(8):
         people = Population(1000)
         nothing, clear = np.zeros(7), people.changes.mean(0)
         flat.append([people.accuracy(nothing, False), people.accuracy(nothing, True), people.accuracy(clear, False)])
@@ -76,7 +76,7 @@ def _measured_epsilon(likely: int, unlikely: int, draws: int) -> str:
     return f"{np.log(likely / unlikely):.2f} ({np.log(low[0] / high[1]):.2f} to {np.log(high[0] / low[1]):.2f})"
 
 
-def guarantee(draws: int = 10_000) -> None:
+def guarantee(draws: int = 5_000) -> None:
     """The attacker knows both data sets, and guesses by the likelihood ratio wherever that is near its most."""
     places = _places(40)
     opposite = [

@@ -33,7 +33,7 @@ def _hiss(shape: tuple[int, ...]) -> np.ndarray:
 def only_my_voice(voices: Voices, model: SpeakerModel, rooms: list[np.ndarray]) -> None:
     for title, distant in (("as near as the user", False), ("across the room, 10 dB weaker", True)):
         shares = []
-        for _ in range(40):
+        for _ in range(20):
             user, other = voices.draw(2, 60, _RANDOM)
             tracks, heard = conversation([user[20 * RATE_HZ :], other], 40)
             beside = 0.3 * through(tracks[:, 1], rooms[_RANDOM.integers(len(rooms))]) if distant else tracks[:, 1]
@@ -53,7 +53,7 @@ def _wrong_share(heard: np.ndarray, speakers: np.ndarray) -> float:
 def one_channel(voices: Voices, model: SpeakerModel) -> None:
     for people in (2, 3):
         errors: dict[int | None, list[tuple[float, bool]]] = {people: [], None: []}
-        for _ in range(10):
+        for _ in range(6):
             tracks, heard = conversation(voices.draw(people, 60, _RANDOM), 60)
             audio = tracks.sum(1, keepdims=True) + _hiss((len(tracks), 1))
             for count, each in errors.items():
@@ -69,7 +69,7 @@ def one_channel(voices: Voices, model: SpeakerModel) -> None:
 
 def two_channels(voices: Voices, model: SpeakerModel, rooms: list[np.ndarray]) -> None:
     shares = []
-    for _ in range(12):
+    for _ in range(8):
         tracks, heard = conversation(voices.draw(2, 40, _RANDOM), 40)
         bleed = np.stack([through(each, rooms[_RANDOM.integers(len(rooms))]) for each in tracks.T[::-1]], 1)
         audio = (tracks + bleed * 10 ** (-_RANDOM.uniform(6, 15) / 20) + _hiss(tracks.shape)) * [

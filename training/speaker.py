@@ -95,6 +95,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
     parser.add_argument("--steps", type=int, nargs=2, default=(4000, 1900), help="for each of the two networks")
+    parser.add_argument("--typical", type=int, default=313, help="so many of the first speakers set the whitening")
     args = parser.parse_args()
     stored = args.work / "speaker-examples.npz"
     if not stored.exists():
@@ -104,8 +105,9 @@ def main() -> None:
         train(OverTime(), args.steps[0], 0, data, args.work / "speaker-time.pt"),
         train(OverTimeAndBands(), args.steps[1], 0.35, data, args.work / "speaker-bands.pt"),
     ]
-    natural = torch.from_numpy(examples[labels % len(SPEEDS) == SPEEDS.index(1)]).float()
-    encoder = SpeakerEncoder(networks, natural - natural.mean(1, keepdim=True))
+    natural = range(SPEEDS.index(1), min(labels.max(), args.typical * len(SPEEDS)), len(SPEEDS))
+    voices = [torch.from_numpy(examples[labels == voice]).float() for voice in natural]
+    encoder = SpeakerEncoder(networks, [each - each.mean(1, keepdim=True) for each in voices])
     export_whole(encoder, torch.zeros(2, 200, BANDS), args.work / "assets" / "speaker.onnx", ("feats", "embs"))
 
 

@@ -67,14 +67,14 @@ class OverTimeAndBands(nn.Module):
 class SpeakerEncoder(nn.Module):
     """Takes filter bank frames less their mean. Whitening keeps the few strongest traits, such as sex, from ruling."""
 
-    def __init__(self, networks: list[nn.Module], examples: Tensor) -> None:
+    def __init__(self, networks: list[nn.Module], voices: list[Tensor]) -> None:
         super().__init__()
         self.networks = nn.ModuleList(networks).eval()
         with torch.no_grad():
-            points = torch.cat([self._joined(batch) for batch in examples.split(128)])
+            points = torch.stack([self._joined(examples).mean(0) for examples in voices])
         variances, directions = torch.linalg.eigh(points.T.cov())
         self.register_buffer("mean", points.mean(0))
-        self.register_buffer("whitening", (directions / (variances + variances.mean()).sqrt())[:, -160:])
+        self.register_buffer("whitening", directions / (variances + 2 * variances.mean()).sqrt())
 
     def _joined(self, bands: Tensor) -> Tensor:
         return torch.cat([nn.functional.normalize(network(bands)) for network in self.networks], 1)

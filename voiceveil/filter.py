@@ -126,13 +126,13 @@ def to_mono(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
     return (resampler.process(as_samples(block).mean(1)) for block in blocks)
 
 
-def _spoken_again(blocks: Iterable[Samples], rate: int, voice: str) -> Samples:
+def spoken_again(blocks: Iterable[Samples], rate: int, voice: str, choices: WordsChoices) -> Samples:
     try:
         from voiceveil.words.reader import Reader
         from voiceveil.words.scribe import Scribe, text_of
     except ImportError as error:
         raise ValueError(EXTRA_ADVICE) from error
-    scribe, reader = Scribe(WordsChoices()), Reader(WordsChoices(), check_voice(voice))
+    scribe, reader = Scribe(choices), Reader(choices, check_voice(voice))
     texts = (text_of(words) for _, words in scribe.transcribe(phrases_of(to_mono(blocks, rate))))
     return np.concatenate(
         [silence(int(rate) // 4), *(audio for text in texts for _, audio in reader.read(text, int(rate)))]
@@ -150,6 +150,6 @@ def anonymize(audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: st
     columns = samples[:, None] if samples.ndim == 1 else samples
     blocks = np.array_split(columns, len(columns) // 48_000 + 1)
     if level == "words":
-        spoken = _spoken_again(blocks, rate, voice)
+        spoken = spoken_again(blocks, rate, voice, WordsChoices())
         return spoken if samples.ndim == 1 else np.repeat(spoken[:, None], columns.shape[1], 1)
     return np.concatenate(list(filter_aligned(blocks, rate, columns.shape[1], level, voice))).reshape(samples.shape)

@@ -2,17 +2,21 @@
 
 import contextlib
 import json
+import os
 import socket
 import ssl
 import subprocess
 import sys
 import threading
 import time
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from benchmarks.network import ADDRESSES, Network
 from benchmarks.sound_server import Desktop, wait_until
 from tests.speech import RATE, holds_raw_voice, is_veiled_speech, words_found
 from voiceveil.app.link import code
@@ -30,8 +34,8 @@ def peers(user):
     return json.loads(user.voiceveil("link", "list", "--json", check=True).stdout)
 
 
-def start_home(home, *arguments):
-    home.address = home.start_receiver("--output", "-", *arguments, stdout=subprocess.PIPE)
+def start_home(home, *arguments, **options):
+    home.address = home.start_receiver("--output", "-", *arguments, stdout=subprocess.PIPE, **options)
     home.heard = heard = bytearray()
 
     def collect(pipe=home.receiver.stdout):
@@ -79,7 +83,7 @@ def test_it_reconnects_by_itself_and_the_receiver_can_revoke(pulse, home, speech
     start_home(home, "--listen", home.address)
     pulse.wait_for("protecting")
     pulse.play(speech)
-    assert words_found(take_sound(home)) >= 0.5
+    assert holds_raw_voice(take_sound(home))
     home.voiceveil("link", "revoke", peers(home)[0]["name"], check=True)
     wait_until(lambda: "pair" in (pulse.ask("status")["problem"] or "").lower())
     assert not pulse.status()["sending"]
@@ -244,3 +248,30 @@ def test_by_default_it_plays_into_a_virtual_microphone(bare, pulse, speech):
     app = pulse.record("voiceveil")
     bare.voiceveil("run", "--input", "-", "--link", "home", input=(speech * 32_767).astype("<i2").tobytes(), text=False)
     assert is_veiled_speech(app.samples())
+
+
+@pytest.mark.skipif(os.geteuid() != 0 or not Path("/dev/net/tun").exists(), reason="network namespaces need root")
+def test_loss_delay_and_a_partition_between_two_hosts_leave_no_backlog(pulse, speech):
+    with Network() as network, Desktop(None) as home:
+        start_home(home, "--listen", ADDRESSES[1], inside=network.inside[1])
+        command = (*network.inside[0], sys.executable, "-m", "voiceveil")
+        pulse.run(*command, "link", "pair", home.address, "--code", home.pairing_code(), "--name", "home", check=True)
+        pulse.start(*command, "run", "--link", "home")
+        pulse.wait_for("protecting")
+        network.capture.clear()
+        pulse.play(speech)
+        sizes = Counter(size for _, size in network.capture if size > 64)  # the smaller ones only acknowledge
+        assert len(sizes) == 1 and sizes.total() > 80 and is_veiled_speech(take_sound(home))
+        network.delay_s, network.loss = 0.04, 0.05
+        pulse.play(speech)
+        assert is_veiled_speech(take_sound(home))
+        network.loss = 1
+        pulse.wait_for("failed")
+        take_sound(home)
+        pulse.play(speech)
+        network.loss = 0
+        pulse.wait_for("protecting")
+        time.sleep(1)
+        assert not take_sound(home).any()
+        pulse.play(speech)
+        assert is_veiled_speech(take_sound(home))

@@ -46,15 +46,16 @@ def test_a_peer_holds_only_the_protected_form_and_limits_attempts(as_user, clips
             device.verify("bank", model, lambda: owner)
 
 
-def test_only_my_voice_silences_another_talker_and_fails_to_silence(pulse, clips):
+def test_only_my_voice_silences_most_of_a_like_talker_and_fails_to_silence(pulse, clips):
     pulse.voiceveil("only-me", "on", clips["enrol"], check=True)
     pulse.start_filter()
     app = pulse.record()
     pulse.play(np.pad(reading("0920"), (0, RATE)))
-    assert is_veiled_speech(app.samples()) and np.count_nonzero(app.samples()) > 4 * RATE
+    own_share = np.count_nonzero(app.samples()) / len(reading("0920"))
+    assert is_veiled_speech(app.samples()) and own_share > 0.7
     app.forget()
     pulse.play(np.pad(other_reader(), (0, RATE)))
-    assert np.count_nonzero(app.samples()) < 1.5 * RATE
+    assert np.count_nonzero(app.samples()) / len(other_reader()) < own_share / 2
     pulse.voiceveil("data", "erase", "--yes", check=True)
     app.forget()
     pulse.play(np.pad(reading(), (0, RATE)))

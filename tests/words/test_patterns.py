@@ -27,6 +27,8 @@ def left(text, *finders):
         ("So write to jo at example.co.uk please.", "So write please."),
         ("See example dot org slash help now.", "See now."),
         ("I live at 42 Old Mill Road, flat 3, in town.", "I live at in town."),
+        ("I live at 42-willow road now.", "I live at now."),
+        ("See example.con/help now.", "See now."),
         ("I live at twelve Baker Street now.", "I live at now."),
         ("The postcode is SW1A 2AA, thanks.", "The postcode is thanks."),
         ("That is S-M-I-T-H, yes.", "That is yes."),

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voiceveil.app import client
+from voiceveil.app import client, vault
+from voiceveil.app.data.inventory import inventory
 from voiceveil.app.settings import load_settings, settings_path
 from voiceveil.filter import Filter
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
+from voiceveil.words.catalog import needed_files
 
 _RATE_HZ = 48_000
 _HIGHEST_LOAD = 0.7
@@ -34,6 +36,20 @@ def _models() -> str:
         return f"loaded, with a delay of {Filter(_RATE_HZ).delay_samples / _RATE_HZ * 1000:.0f} ms"
     except Exception as error:
         raise ValueError(f"{error}. Install voiceveil again.") from error
+
+
+def _words() -> str:
+    settings = load_settings()
+    if "words" not in (settings.level, settings.when_others_heard):
+        return "not in use"
+    for file in needed_files(settings.words, settings.voice):
+        file.path()
+    return f"{settings.recognizer} and a reader are on this machine"
+
+
+def _data() -> str:
+    inventory()
+    return f"it opens, with the key in {place}" if (place := vault.key_place()) else "none is stored"
 
 
 def _speed() -> str:
@@ -93,6 +109,8 @@ def examine() -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "settings": _settings,
         "models": _models,
+        "words": _words,
+        "personal data": _data,
         "speed": _speed,
         "sound system": lambda: sound_system().name(),
         "microphone": _microphone,

@@ -18,20 +18,24 @@ SECRET_SEED = secrets.randbits(128)
 @kernel
 def _mix_bands(white: Samples, taps: Samples, amplitudes: Samples) -> Samples:
     output = np.zeros(len(amplitudes), np.float32)
-    for index in range(len(output)):
-        window = white[index:]
+    for start in range(0, len(output), 512):
+        sums = output[start : start + 512]
         for band, weights in enumerate(taps):
-            noise = np.float32(0)
-            for tap in range(len(weights)):
-                noise += window[tap] * weights[tap]
-            output[index] += noise * amplitudes[index, band]
+            noise = np.zeros(len(sums), np.float32)
+            for tap, weight in enumerate(weights):
+                window = white[start + tap :]
+                for index in range(len(sums)):
+                    noise[index] += window[index] * weight
+            for index in range(len(sums)):
+                sums[index] += noise[index] * amplitudes[start + index, band]
     return output
 
 
 class BandNoise:
     """White noise, split into the bands between `edges_hz`, each of unit power."""
 
-    def __init__(self, rate_hz: int, edges_hz: Sequence[float], filter_s: float) -> None:
+    def __init__(self, rate_hz: int, edges_hz: Sequence[float], filter_s: float, seed: int = SECRET_SEED) -> None:
+        self._seed = seed
         half = round(filter_s * rate_hz / 2)
         times, edges = np.arange(-half, half + 1) / rate_hz, np.minimum(edges_hz, rate_hz / 2)[:, None]
         taps = np.diff(edges * np.sinc(2 * edges * times), axis=0) * np.hamming(len(times))
@@ -39,7 +43,7 @@ class BandNoise:
         self.reset()
 
     def reset(self) -> None:
-        self._random = np.random.default_rng(SECRET_SEED)
+        self._random = np.random.default_rng(self._seed)
         self._white = silence(self._taps.shape[1] - 1)
 
     def make(self, amplitudes: Samples) -> Samples:

@@ -22,7 +22,7 @@ _COMBS = np.cos(2 * np.pi * np.outer(np.arange(_FFT_SIZE)[_HARMONIC_BINS], _PITC
 _SURELY_VOICED, _VOICED, _TRUSTED_FRAMES = 0.5, 0.33, 40
 # The share of speech's power that is voiced and under 1 kHz.
 _VOICED_SHARE = 0.62
-_START_S = 1.0
+_START_S, _HOLD_FRAMES, _FADE_S = 1.0, 70, 0.04
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,15 @@ class Recipe:
     wander_s: float = 0.1
 
 
-SHAPED = Recipe()
+# Found by benchmarks/masking_search.py: hiss that jumps between bands, most often those over 3.4 kHz.
+SHAPED = Recipe(
+    edges_hz=(200, 500, 1_000, 1_600, 2_400, 3_400, 4_600, 6_000, 7_800),
+    gains_db=(-17.7, -14.2, -15.5, -4.7, -14.5, -4.6, 0, -4.7),
+    follow_s=0.58,
+    mirror=-0.19,
+    wander_db=16.9,
+    wander_s=0.33,
+)
 
 
 @kernel
@@ -75,19 +83,21 @@ class MaskingSound:
 
     delay_s = _HOP_S
 
-    def __init__(self, recipe: Recipe = SHAPED, snr_db: float = SNR_DB) -> None:
+    def __init__(self, recipe: Recipe = SHAPED, snr_db: float = SNR_DB, seed: int = SECRET_SEED) -> None:
+        self._seed = seed
         self._recipe, self._gain = recipe, 10 ** (-snr_db / 10) / _VOICED_SHARE
-        self._noise = BandNoise(RATE_HZ, recipe.edges_hz, 0.008)
+        self._noise = BandNoise(RATE_HZ, recipe.edges_hz, 0.008, seed)
         self._starts = (np.array(recipe.edges_hz) / _BIN_HZ).astype(int)
         self.reset()
 
     def reset(self) -> None:
         bands = len(self._recipe.gains_db)
         self._noise.reset()
-        self._random = np.random.default_rng([SECRET_SEED, 1])
+        self._random = np.random.default_rng([self._seed, 1])
         self._heard, self._made = silence(_WINDOW - _HOP), silence(_HOP)
         self._powers, self._wander = np.zeros(bands + 1), np.zeros(bands)
         self._amplitudes: Samples = np.zeros((1, bands), np.float32)
+        self._speaking, self._unvoiced_frames = np.zeros(1), _HOLD_FRAMES
         self._voiced_s, self._last_harmonicity, self._trusted_frames = 0.0, 0.0, 0
 
     def process(self, block: Samples) -> Samples:
@@ -109,6 +119,13 @@ class MaskingSound:
         spectra = np.abs(np.fft.rfft((frames - frames.mean(1, keepdims=True)) * _TAPER, _FFT_SIZE)).astype(float) ** 2
         spectra *= 2 / (_FFT_SIZE * float(_TAPER @ _TAPER))
         voiced = np.array([self._is_voiced(each) for each in _harmonicity(spectra).tolist()])
+        numbers = np.arange(len(frames))
+        unvoiced_frames = numbers - np.maximum.accumulate(np.where(voiced, numbers, -1 - self._unvoiced_frames))
+        self._unvoiced_frames = int(unvoiced_frames[-1])
+        # However slowly the level follows, the sound ends soon after the speech.
+        speaking = _smooth((unvoiced_frames < _HOLD_FRAMES)[:, None].astype(float), _HOP_S / _FADE_S, self._speaking)[
+            :, 0
+        ]
         voiced_s = self._voiced_s + np.cumsum(voiced) * _HOP_S
         self._voiced_s = float(voiced_s[-1])
         heard = np.column_stack([spectra[:, _VOICE_BINS].sum(1), np.add.reduceat(spectra, self._starts, 1)[:, :-1]])
@@ -117,7 +134,9 @@ class MaskingSound:
         dice = self._random.standard_normal((len(frames), len(self._wander))) * math.sqrt(2 / share - 1)
         shares = 10 ** ((recipe.gains_db + recipe.wander_db * _smooth(dice, share, self._wander)) / 10)
         shares *= (powers[:, 1:] + 1e-20) ** recipe.mirror
-        total = np.minimum(self._gain * powers[:, 0], LOUDEST_RMS**2) * np.minimum(1, voiced_s / _START_S) ** 2
+        total = (
+            np.minimum(self._gain * powers[:, 0], LOUDEST_RMS**2) * speaking * np.minimum(1, voiced_s / _START_S) ** 2
+        )
         return np.asarray(shares * (np.where(total > 1e-12, total, 0) / shares.sum(1))[:, None])
 
     def _render(self, powers: Memory) -> Samples:

@@ -13,7 +13,7 @@ Labels = NDArray[np.int64]
 HOP_FRAMES, _SHORT_FRAMES, _LONG_FRAMES = 25, 150, 300
 _MOST_CLUSTERED = 1_200
 # Two groups of windows are one person if their centres are more alike than this.
-_ONE_PERSON = 0.62
+_ONE_PERSON = 0.4
 _SMALLEST_SHARE = 0.03
 # What a change of speaker costs, in likeness summed over hops: within speech, and at a pause.
 _CHANGE, _CHANGE_AT_PAUSE, _PAUSE_FRAMES = 1.2, 0.25, 15

@@ -12,8 +12,8 @@ _LONGEST_FRAMES, _PAUSE_FRAMES = 200, 30
 # A frame is sound if it is this far over the recent floor, in nats. The floor is that of the last five seconds.
 _OVER_FLOOR, _FLOOR_FRAMES = 2.5, 500
 # The likeness that opens the gate, by the seconds that were heard. Short sounds resemble any template less.
-_HEARD_S, _OPENS = (0.3, 2.0), (0.2, 0.33)
-_STAYS_OPEN_BY = 0.08
+_HEARD_S, _OPENS = (0.4, 1.2, 2.0), (0.09, 0.21, 0.27)
+_STAYS_OPEN_BY = 0.04
 
 
 class OwnVoiceGate:

@@ -14,7 +14,7 @@ from voiceveil.models.runtime import ASSETS, new_session
 
 SHIPPED = ASSETS / "speaker.onnx"
 # The likeness over which two recordings count as one voice. docs/voiceprints.md has the errors at it.
-SAME_VOICE = 0.55
+SAME_VOICE = 0.35
 _PIECE_FRAMES, _FEWEST_FRAMES = 20 * FRAMES_PER_S, FRAMES_PER_S // 2
 
 

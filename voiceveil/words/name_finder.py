@@ -36,8 +36,8 @@ class NameFinder:
             signal = graph.norm(graph.op("Add", signal, update), f"{layer}.output.LayerNorm", epsilon)
         self._session = graph.session([graph.op("Softmax", graph.linear(signal, "classifier"))], threads)
 
-    def kinds(self, words: list[str]) -> list[str | None]:
-        """What each word names, if anything."""
+    def kinds(self, words: list[str], doubtful: list[bool]) -> list[str | None]:
+        """What each word names, if anything. A `doubtful` word that the model does not know is a misheard name."""
         found: list[str | None] = []
         for start in range(0, len(words), _WORDS_AT_ONCE):
             some = words[start : start + _WORDS_AT_ONCE]
@@ -46,8 +46,9 @@ class NameFinder:
             odds = self._session.run(None, {"embedded": embedded[None]})[0][0] @ self._to_kinds
             for number in range(len(some)):
                 own = [row for row, word in enumerate(encoding.word_ids) if word == number]
-                # The model was trained on a word's first piece. A word that it never saw counts as a name.
+                # A word that did not fit into the model's input counts as a name.
                 own = [row for row in own if encoding.tokens[row][:1].isalnum()]
                 best = odds[own].max(0) if own else np.eye(len(_KINDS))[0] * some[number].isalpha()
+                best[0] += doubtful[start + number] and len(own) > 1 and best.sum() <= _LIKELY_ENOUGH
                 found.append(list(_KINDS.values())[best.argmax()] if best.sum() > _LIKELY_ENOUGH else None)
         return found

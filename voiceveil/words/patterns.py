@@ -26,7 +26,7 @@ _MAILBOX = r"(?:\S+,? (?:dot|underscore|dash|hyphen|plus) )*\S+"
 _ADDRESS = re.compile(
     rf"(?<!\S)(?:(?:\S+ )?{_MAILBOX},? (?:at|@) (?:\S+ )?{_DOMAIN}"
     rf"|{_MAILBOX} ?@ ?\S+(?: dot \S+)*|{_DOMAIN}(?: slash \S+)*"
-    rf"|(?:{_NUMBER} )+(?:\S+ ){{1,3}}(?:{_STREETS})\b"
+    rf"|(?:{_NUMBER}[ -])+(?:\S+ ){{1,3}}(?:{_STREETS})\b|\w\w+\.[a-z]{{2,}}"
     rf"|(?:flat|apartment|apt\.?|suite|p\.?o\.? box) {_NUMBER}"
     r"|[a-z]{1,2} ?\d[a-z\d]?[ ,-]{0,2}\d ?[a-z]{2}\b"  # a British postcode
     r"|(?:[a-z][-.,]? ?(?<=[-., ])){3,}[a-z]\b)",  # a word that is spelt out

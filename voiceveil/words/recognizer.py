@@ -34,6 +34,7 @@ class Word:
     start_s: float
     end_s: float
     kind: str | None = None
+    sureness: float = 1
 
 
 @kernel
@@ -79,8 +80,8 @@ class Recognizer:
                 return self._words(*decoded, phrase)
         return []
 
-    def _decode(self, audio: Samples, context_s: float) -> tuple[list[int], Samples] | None:
-        """The tokens, and where each was heard. None if it runs in circles, and no tokens if it is unsure."""
+    def _decode(self, audio: Samples, context_s: float) -> tuple[list[int], list[float], Samples] | None:
+        """The tokens, their log probabilities and their attention. None if it runs in circles; no tokens if unsure."""
         heard, duration_s = self._network.hear(audio, context_s), len(audio) / RATE_HZ
         scores, past, looks = self._network.step(self._prompt, heard, None)
         no_speech, sureness, attention = math.exp(scores[0, self._no_speech]), [], []
@@ -91,7 +92,7 @@ class Recognizer:
             sureness.append(scores[-1, token])
             if token == self._end:
                 sure = np.mean(sureness) > _LEAST_LOG_PROBABILITY and no_speech < _MOST_NO_SPEECH
-                return tokens if sure else [], np.array(attention)[..., : round(duration_s / POSITION_S)]
+                return tokens if sure else [], sureness, np.array(attention)[..., : round(duration_s / POSITION_S)]
             tokens.append(token)
             text = self._tokenizer.decode(tokens).encode()
             if len(text) > _MOST_COMPRESSIBLE * len(zlib.compress(text)):
@@ -99,7 +100,7 @@ class Recognizer:
             scores, past, looks = self._network.step([token], heard, past)
         return None
 
-    def _words(self, tokens: list[int], attention: Samples, phrase: Phrase) -> list[Word]:
+    def _words(self, tokens: list[int], sureness: list[float], attention: Samples, phrase: Phrase) -> list[Word]:
         if not tokens:
             return []
         attention = attention / attention.sum(2, keepdims=True)
@@ -107,10 +108,17 @@ class Recognizer:
         times_s = phrase.start_s + _first_positions(fit) * POSITION_S
         firsts = [0, *(n for n, token in enumerate(tokens) if n and self._tokenizer.decode([token]).startswith(" "))]
         spans = list(zip(firsts, [*firsts[1:], len(tokens)], strict=True))
+        spelt = [any(map(str.isalnum, self._tokenizer.decode([token]))) for token in tokens]
         texts = [self._tokenizer.decode(tokens[first:last]).strip() for first, last in spans]
         texts = _SOUND_NOTE.sub(lambda note: "\0" * note[0].count("\0"), "\0".join(texts)).split("\0")
         return [
-            Word(" ".join(text.split()), float(times_s[first]), float(times_s[last]))
+            Word(
+                " ".join(text.split()),
+                float(times_s[first]),
+                float(times_s[last]),
+                None,
+                math.exp(sum(each for each, real in zip(sureness[first:last], spelt[first:last], strict=True) if real)),
+            )
             for text, (first, last) in zip(texts, spans, strict=True)
             if re.search(r"[\w@&%]", text)
         ]

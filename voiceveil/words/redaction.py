@@ -10,6 +10,7 @@ from voiceveil.words.name_finder import NameFinder
 from voiceveil.words.recognizer import Word
 
 CONTEXT_WORDS = 12
+_DOUBTFUL = 0.3
 
 
 class Redactor:
@@ -21,7 +22,7 @@ class Redactor:
         """Each run of such words becomes one, as in "[name]". A number or an address may go on from those `before`."""
         before = before[-CONTEXT_WORDS:]
         texts = [word.text for word in (*before, *words)]
-        kinds = self._names.kinds(texts)
+        kinds = self._names.kinds(texts, [word.sureness < _DOUBTFUL for word in (*before, *words)])
         for label, find in (("number", patterns.numbers), ("address", patterns.addresses), ("term", self._terms.find)):
             for start, end in find(texts):
                 kinds[start:end] = [label] * (end - start)

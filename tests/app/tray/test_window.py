@@ -1,58 +1,14 @@
 """The window and the icon, against the real service on a real sound server."""
 
 import numpy as np
-import pytest
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QComboBox, QLabel, QMessageBox, QProgressBar, QPushButton, QWizard
+from PyQt6.QtWidgets import QComboBox, QLabel, QProgressBar, QPushButton, QWizard
 
+from tests.app.tray.driving import WAIT, answer, question, shows
 from tests.speech import RATE, is_veiled_speech, pitch_hz
-from voiceveil.app.settings import load_settings, save_settings
+from voiceveil.app.settings import load_settings
 from voiceveil.app.tray import look
-from voiceveil.app.tray.application import Application
 from voiceveil.platform import desktop as notifications
-
-WAIT = {"timeout": 30_000}
-
-
-@pytest.fixture
-def launch(pulse, qtbot, monkeypatch):
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "PULSE_SERVER", "DBUS_SESSION_BUS_ADDRESS"):
-        monkeypatch.setenv(name, pulse.env[name])
-    launched = []
-
-    def start():
-        launched.append(Application())
-        return launched[0]
-
-    yield start
-    launched[0].window.hide()
-    launched[0].line.close()
-    launched[0].line.blockSignals(True)
-
-
-@pytest.fixture
-def app(pulse, launch, qtbot):
-    save_settings(welcomed=True)
-    pulse.service = pulse.start_filter()
-    application = launch()
-    shows(qtbot, application, "Protected")
-    return application
-
-
-def shows(qtbot, app, word):
-    qtbot.waitUntil(lambda: app.window.headline.word.text() == word, **WAIT)
-
-
-def question(qtbot, app):
-    def boxes():
-        return [box for box in app.window.findChildren(QMessageBox) if box.isVisible()]
-
-    qtbot.waitUntil(lambda: bool(boxes()), **WAIT)
-    return boxes()[0]
-
-
-def answer(box, text):
-    next(button for button in box.buttons() if text in button.text().replace("&", "")).click()
 
 
 def test_the_icon_follows_the_service_and_shows_trouble_when_it_freezes_or_dies(pulse, app, qtbot, monkeypatch):

@@ -11,8 +11,9 @@ from voiceveil.dsp.tone import tone
 if TYPE_CHECKING:
     from voiceveil.words.recognizer import Word
 
-# Whisper's word times are off by this much now and then, more often late than early.
-_BEFORE_S, _AFTER_S = 0.25, 0.12
+# Whisper's word times are off by this much now and then. It ends a long word, and above all a number, too early.
+_BEFORE_S, _AFTER_S, _AFTER_LONG_S = 0.2, 0.25, 0.45
+_LONG = ("number", "address", "organisation")
 
 
 @dataclass(frozen=True, order=True)
@@ -27,7 +28,11 @@ class Cut:
 def plan_cuts(understood: list[tuple[float, float]], words: Iterable["Word"]) -> list[Cut]:
     """What was not understood can't be checked for names, so only the `understood` spans pass."""
     cuts: list[Cut] = []
-    for cut in sorted(Cut(max(0, w.start_s - _BEFORE_S), w.end_s + _AFTER_S, w.kind) for w in words if w.kind):
+    for cut in sorted(
+        Cut(max(0, w.start_s - _BEFORE_S), w.end_s + (_AFTER_LONG_S if w.kind in _LONG else _AFTER_S), w.kind)
+        for w in words
+        if w.kind
+    ):
         if cuts and cut.start_s <= cuts[-1].end_s:
             cuts[-1] = replace(cuts[-1], end_s=max(cuts[-1].end_s, cut.end_s))
         else:

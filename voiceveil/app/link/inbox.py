@@ -30,7 +30,8 @@ class Inbox:
         self._speaker = Speaker(VOICES[DEFAULT_VOICE])
         self._opus, self._text, self._mutes = OpusDecoder(), b"", 0
         self._texts: queue.Queue[tuple[int, str, str] | None] = queue.Queue()
-        threading.Thread(target=self._read_aloud, daemon=True).start()
+        self._reader = threading.Thread(target=self._read_aloud, daemon=True)
+        self._reader.start()
 
     def accept(self, packet: Packet) -> None:
         sound = silence(STEP_SAMPLES)
@@ -69,7 +70,7 @@ class Inbox:
         self._texts.put(None)
 
     def is_done(self) -> bool:
-        return not (len(self._sound) or len(self._reading) or self._texts.qsize() > 1)
+        return not (self._reader.is_alive() or len(self._sound) or len(self._reading))
 
     def pull(self, count: int) -> Samples:
         """What never had to be drawn on in two seconds is surplus, and is dropped: in a pause, unless it is much."""

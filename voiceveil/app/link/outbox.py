@@ -29,7 +29,7 @@ class Outbox:
         self._step, self._patient, self._waiting = round(rate_hz * PERIOD_S), patient, silence(0)
         self._level, self._lock = "mute", threading.Lock()
         self._packets: deque[tuple[Packet, bool]] = deque()
-        self.step_arrived_at = -float("inf")
+        self.step_arrived_at, self._ended = -float("inf"), False
 
     def carry(self, block: Samples, process: Callable[[Samples], Samples]) -> Samples:
         """Has whole steps processed, and notes when each was complete: that says nothing of the sound in it."""
@@ -66,7 +66,11 @@ class Outbox:
             # A step that once came late leaves every later one waiting, until a pause makes up for it.
             if len(self._packets) > 1 and self._packets[0][1] and not self._patient:
                 self._packets.popleft()
-            return self._packets.popleft()[0] if self._packets else Packet(flags=MUTED * (self._level != "words"))
+            return (
+                self._packets.popleft()[0]
+                if self._packets
+                else Packet(flags=MUTED * (self._level != "words" and not self._ended))
+            )
 
     def finish(
         self, tail: Samples, process: Callable[[Samples], Samples], last_phrase: Callable[[], object] | None
@@ -75,6 +79,7 @@ class Outbox:
         self.carry(np.pad(tail, (0, 2 * self._step)), process)
         if last_phrase:
             last_phrase()
+        self._ended = True  # so that the receiver reads out what it has, as it would not after a mute
         while self._packets:
             time.sleep(PERIOD_S)
         time.sleep(_TAIL_STEPS * PERIOD_S)

@@ -84,6 +84,8 @@ class Receiver:
             try:
                 if channel.await_greeting() == wire.PAIRING:
                     channel.secure(self._for_pairing, as_server=True)
+                    if receiver_identity() != self._identity:
+                        raise wire.LinkError("Its data was erased. Start `voiceveil link serve` again.")
                     peer = accept_pairing(channel, self._identity, self._same_room)
                     _say(f"Paired with {peer.name}, which {peer.describe()}.")
                     code.new_code()

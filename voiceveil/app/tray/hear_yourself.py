@@ -6,7 +6,6 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QHideEvent, QImage, QPixmap
 from PyQt6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-import voiceveil
 from voiceveil.app.tray import look, rehearsal
 from voiceveil.app.tray.controls import choice_of
 from voiceveil.app.tray.remote import Remote
@@ -102,7 +101,7 @@ class HearYourself(QWidget):
         audio, level, voice = self._recording, self.level.currentData(), self.voice.currentData()
         if audio is not None and not self._busy:
             self._work("Filtering…")
-            self._line.do(lambda: voiceveil.anonymize(audio, rehearsal.RATE_HZ, level, voice), self._filtered)
+            self._line.do(lambda: rehearsal.filtered(audio, level, voice), self._filtered)
 
     def _filtered(self, audio: Samples) -> None:
         if self._recording is None:

@@ -7,7 +7,9 @@ import numpy as np
 
 from voiceveil.app import listening
 from voiceveil.app.service.playout import Playout
+from voiceveil.app.settings import load_settings
 from voiceveil.dsp.graph import Samples
+from voiceveil.filter import anonymize, spoken_again
 from voiceveil.platform.ports import STALE_S, DeviceError
 from voiceveil.platform.systems import sound_system
 
@@ -20,6 +22,12 @@ def record(microphone: str | None) -> Samples:
     if not microphone:
         raise DeviceError("There is no microphone. Start the filter, and choose one.")
     return listening.record(SECONDS, microphone, RATE_HZ)
+
+
+def filtered(audio: Samples, level: str, voice: str) -> Samples:
+    if level == "words":
+        return spoken_again([audio[:, None]], RATE_HZ, voice, load_settings().words)
+    return anonymize(audio, RATE_HZ, level, voice)
 
 
 def play(audio: Samples) -> None:
