@@ -11,13 +11,13 @@ from pystoi import stoi
 from benchmarks.gmm_ubm import GmmUbm
 from training.augment import RATE_HZ, reverberant
 from training.talkers import excerpt, load_talkers
-from voiceveil.dsp.masking_sound import MaskingSound, Recipe
+from voiceveil.dsp.masking_sound import SHAPED, MaskingSound, Recipe
 from voiceveil.models.speaker import SpeakerModel
 
 EDGES_HZ = (200, 500, 1000, 1600, 2400, 3400, 4600, 6000, 7800)
 # From the microphone, through the sound server, to the loudspeaker.
 LAG_SAMPLES = 960
-SEARCHED_SNR_DB = 6
+SEARCHED_SNR_DB = SHAPED.snr_db
 
 
 def masking_noise(speech: np.ndarray, recipe: Recipe, snr_db: float) -> np.ndarray:

@@ -28,7 +28,7 @@ _RANDOM = np.random.default_rng(0)
 
 
 class Trials:
-    """Each speaker enrols with 20 s, and all their other utterances are tried against each speaker of their sex."""
+    """Each speaker enrols with their first 20 s, and the rest is tried against each speaker of their sex."""
 
     def __init__(self, clips: list[Clip], model: SpeakerModel) -> None:
         self.sexes, enrolments, self.tried = {clip.speaker: clip.sex for clip in clips}, [], []
@@ -172,8 +172,10 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="where to draw hash distance against true distance")
     args = parser.parse_args()
     model = SpeakerModel()
-    trials = Trials(load_clips(args.speech, 16), model)
+    trials = Trials(clips := load_clips(args.speech, 16), model)
     print("plain:", trials.errors(trials.enrolled @ trials.probes.T, SAME_VOICE))
+    mixed = Trials([clips[index] for index in _RANDOM.permutation(len(clips))], model)
+    print("enrolled on utterances drawn at random:", mixed.errors(mixed.enrolled @ mixed.probes.T, SAME_VOICE))
     hashing(trials, args.plot)
     encrypted(trials, model)
     spoofing(trials, model, args.aachen)

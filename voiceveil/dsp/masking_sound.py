@@ -38,6 +38,7 @@ class Recipe:
     mirror: float = 0
     wander_db: float = 0
     wander_s: float = 0.1
+    snr_db: float = SNR_DB
 
 
 # Found by benchmarks/masking_search.py: hiss that jumps between bands, most often those over 3.4 kHz.
@@ -48,6 +49,7 @@ SHAPED = Recipe(
     mirror=-0.19,
     wander_db=16.9,
     wander_s=0.33,
+    snr_db=6,  # as easy to follow as even noise at 10
 )
 
 
@@ -83,8 +85,8 @@ class MaskingSound:
 
     delay_s = _HOP_S
 
-    def __init__(self, recipe: Recipe = SHAPED, snr_db: float = SNR_DB, seed: int = SECRET_SEED) -> None:
-        self._seed = seed
+    def __init__(self, recipe: Recipe = SHAPED, snr_db: float | None = None, seed: int = SECRET_SEED) -> None:
+        self._seed, snr_db = seed, recipe.snr_db if snr_db is None else snr_db
         self._recipe, self._gain = recipe, 10 ** (-snr_db / 10) / _VOICED_SHARE
         self._noise = BandNoise(RATE_HZ, recipe.edges_hz, 0.008, seed)
         self._starts = (np.array(recipe.edges_hz) / _BIN_HZ).astype(int)

@@ -14,7 +14,7 @@ from voiceveil.dsp.graph import Samples
 from voiceveil.link.wire import LinkError
 
 MOST_DIMENSIONS = 1_024
-_DEGREE, _MODULUS, _SCALE = 8_192, 1_099_511_922_689, 2**12
+_DEGREE, _MODULUS, _SCALE = 8_192, 1_099_511_922_689, 2**15
 _ADVICE = 'Encrypted matching needs the extra `encrypted`. Run `pip install ".[encrypted]"` in the clone.'
 
 

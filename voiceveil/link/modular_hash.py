@@ -10,9 +10,9 @@ import numpy as np
 
 from voiceveil.dsp.graph import Samples
 
-KEY_BYTES, BITS = 32, 8_192
+KEY_BYTES, BITS = 32, 16_384
 # Smaller hides nearer distances, and needs more bits for the same accuracy.
-_DELTA = 1.7
+_DELTA = 1.8
 
 
 class ModularHash:

@@ -82,6 +82,8 @@ class Terms:
         text = path.read_text("utf-8-sig", "replace")
         if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
             raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8, with one term on each line.")
+        if not _plain(text):
+            raise ValueError(f"{path} holds no terms. Write one on each line.")
         return cls(re.split(r"[\n,;\t|]", text))
 
     def _matches(self, said: str) -> bool:

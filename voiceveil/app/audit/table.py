@@ -50,7 +50,9 @@ def read_table(path: Path) -> list[Row]:
             for cells in reader:
                 if "speaker" in (columns := _columns(cells)) and len(columns) > 1:
                     lines = ((reader.line_num, each) for each in reader if any(map(plain, each)) and each != cells)
-                    return [_row(path, number, each, columns) for number, each in lines]
+                    if not (rows := [_row(path, number, each, columns) for number, each in lines]):
+                        raise ValueError(f"{path} has headings and no rows. {_FORM}")
+                    return rows
         except csv.Error as error:
             raise ValueError(f"{path}, line {reader.line_num}: {error}. {_FORM}") from error
     raise ValueError(f"{path} has no row of headings with speaker in it. {_FORM}")

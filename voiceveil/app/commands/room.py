@@ -82,10 +82,10 @@ def _band_hz(text: str) -> tuple[float, float]:
 @click.command(epilog=MASKING_WORTH)
 @click.option("--plain", is_flag=True, help="Play even noise from 1 to 6 kHz, not the shaped sound.")
 @click.option("--band", metavar="LOW-HIGH", help="Play even noise in this band, in Hz, as in 1000-6000.")
-@click.option("--snr", type=click.IntRange(0, 30), default=10, show_default=True, help="dB under your speech.")
+@click.option("--snr", type=click.IntRange(0, 30), help="dB under your speech.  [default: 6, or 10 for even noise]")
 @click.option("--input", "microphone", metavar="NAME", help="A microphone.  [default: the stored one]")
 @click.option("--output", metavar="NAME", help="A loudspeaker.  [default: the system's]")
-def masker(plain: bool, band: str | None, snr: int, microphone: str | None, output: str | None) -> None:
+def masker(plain: bool, band: str | None, snr: int | None, microphone: str | None, output: str | None) -> None:
     """Play noise through a loudspeaker while you speak, to spoil other people's recordings."""
     from voiceveil.app.room.masking import play_masking
     from voiceveil.dsp.masking_sound import SHAPED, MaskingSound, Recipe

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from voiceveil.words.recognizer import Word
 
 # Whisper's word times are off by this much now and then. It ends a long word, and above all a number, too early.
-_BEFORE_S, _AFTER_S, _AFTER_LONG_S = 0.2, 0.25, 0.45
+_BEFORE_S, _AFTER_S, _AFTER_LONG_S = 0.3, 0.25, 0.45
 _LONG = ("number", "address", "organisation")
 
 

@@ -6,6 +6,7 @@ import time
 
 from voiceveil.app import vault
 from voiceveil.app.link import code
+from voiceveil.app.link.ledger import note_sending
 from voiceveil.app.link.peers import LONGEST_DAYS, LONGEST_NAME, Peer, as_stored, drop_peer, load_peers, store_peer
 from voiceveil.levels import LEVELS
 from voiceveil.link import wire
@@ -32,13 +33,12 @@ def pair_with(address: str, typed: str, name: str | None, weakest: str, days: fl
     if name in load_peers():
         raise ValueError(f"A device is paired as {name} already. Choose another --name, or revoke that one first.")
     secret, own = code.as_typed(typed), Identity.new()
-    with vault.editing("peers"):  # a key store that can't be used must show before the other side stores anything
-        pass
     with wire.explained(address):
         channel, theirs = wire.dial(address, wire.PAIRING, own.context(False, None))
         with contextlib.closing(channel):
             prove_as_sender(channel, secret, own.certificate, theirs)
             seconds = max(1, round(days * _DAY_S))
+            note_sending(name, "this device's host name, to pair" + " with a fingerprint of its sound" * same_room)
             channel.send(name=socket.gethostname(), weakest=weakest, seconds=seconds, same_room=same_room)
             asked = channel.receive().take("same_room", bool)
             if asked and not same_room:

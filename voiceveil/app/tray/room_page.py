@@ -8,7 +8,7 @@ from PyQt6.QtGui import QColor, QPainter, QPen
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
 
 from voiceveil.app import client
-from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, PERIOD_S, SILENT_LISTENERS, Estimate
+from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking import play_masking
 from voiceveil.app.room.masking_worth import MASKING_WORTH
 from voiceveil.app.room.tact import remember_answer
@@ -35,15 +35,13 @@ class PrivacyPlot(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         area = QRectF(self.rect()).adjusted(0, 0, 0, -self.fontMetrics().height() - 2)
         painter.fillRect(area, self.palette().base())
-        step = area.width() * PERIOD_S / HISTORY_S
         painter.setPen(QPen(self.palette().highlight(), 2.5, cap=Qt.PenCapStyle.RoundCap))
-        last = None
+        last, left = None, None
         for age_s, secret_ok, others in self.history:
             x = area.width() * (1 - age_s / HISTORY_S)
-            if others:
-                painter.fillRect(
-                    round(x - step), 0, round(x) - round(x - step), round(area.height()), QColor("#50e89b1c")
-                )
+            if others and left is not None:
+                painter.fillRect(left, 0, round(x) - left, round(area.height()), QColor("#50e89b1c"))
+            left = round(x)
             point = None if secret_ok is None else QPointF(x, 3 + (area.height() - 6) * (1 - secret_ok))
             if point:
                 painter.drawLine(last or point, point)

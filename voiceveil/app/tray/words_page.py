@@ -21,7 +21,7 @@ class WordsPage(QWidget):
         self.spoken.setAccessibleName("Spoken on your behalf")
         self.spoken.setPlaceholderText("At the level Words, what others hear appears here.")
         self.language = look.choice({code: look.language_name(code) for code in READERS}, "Language")
-        self.redact = QCheckBox("Replace &names, places, long numbers and addresses")
+        self.redact = QCheckBox("At Words, replace &names, places, long numbers and addresses")
         self.replacement = look.choice({"tone": "A tone", "stand-in": "A stand-in, such as “someone”"}, "Replacement")
         rows, form = QVBoxLayout(self), QFormLayout()
         rows.addWidget(look.label("Spoken on your behalf in the last two minutes. None of it is stored."))
