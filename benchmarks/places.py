@@ -1,5 +1,6 @@
 """Rooms and backgrounds that no model was trained on."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,9 +63,14 @@ def through(audio: np.ndarray, response: np.ndarray) -> np.ndarray:
 class Voices:
     """Running speech by each of a corpus's speakers."""
 
-    def __init__(self, folder: Path, per_speaker: int = 8) -> None:
+    def __init__(self, folder: Path, per_speaker: int = 8, one_chapter: bool = False) -> None:
         self.by_speaker: dict[str, list[np.ndarray]] = {}
-        for clip in load_clips(folder, per_speaker):
+        clips = load_clips(folder, per_speaker)
+        if one_chapter:  # as in an interview, where each person is recorded on one occasion
+            sizes = Counter(clip.name.rpartition("-")[0] for clip in clips)
+            longest = {name.split("-")[0]: name for name in sorted(sizes, key=sizes.get)}.values()
+            clips = [clip for clip in clips if clip.name.rpartition("-")[0] in longest]
+        for clip in clips:
             self.by_speaker.setdefault(clip.speaker, []).append(0.05 * clip.audio / clip.audio.std())
 
     def draw(self, people: int, seconds: float, rng: np.random.Generator) -> list[np.ndarray]:

@@ -40,4 +40,5 @@ SYSTEMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mcadams": mcadams,
     "mask": lambda audio: voiceveil.anonymize(audio, RATE_HZ, "mask"),
     "veil": lambda audio: voiceveil.anonymize(audio, RATE_HZ),
+    "words": lambda audio: voiceveil.anonymize(audio, RATE_HZ, "words"),
 }

@@ -94,7 +94,7 @@ def main() -> None:
     voices, model = Voices(args.speech, 16), SpeakerModel()
     rooms = [each.samples for each in load_aachen(args.aachen) if each.room in ("office", "meeting")]
     only_my_voice(voices, model, rooms)
-    one_channel(voices, model)
+    one_channel(Voices(args.speech, 40, one_chapter=True), model)
     two_channels(voices, model, rooms)
 
 

@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
     parser.add_argument("--scenes", type=int, default=14_000)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2600)
     args = parser.parse_args()
     stored, checkpoint = args.work / "room-examples.npz", args.work / "room.pt"
     if not stored.exists():

@@ -1,6 +1,8 @@
 """The graph of each level, for streams and for whole recordings."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,6 +20,10 @@ from voiceveil.models.hub import EXTRA_ADVICE
 from voiceveil.voices import CAST, DEFAULT_VOICE, VOICES, Voice, check_voice
 from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import phrases_of
+
+if TYPE_CHECKING:
+    from voiceveil.words.reader import Reader
+    from voiceveil.words.scribe import Scribe
 
 LOWEST_RATE_HZ, HIGHEST_RATE_HZ = 8_000, 192_000
 MOST_CHANNELS = 64
@@ -126,14 +132,20 @@ def to_mono(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
     return (resampler.process(as_samples(block).mean(1)) for block in blocks)
 
 
-def spoken_again(blocks: Iterable[Samples], rate: int, voice: str, choices: WordsChoices) -> Samples:
+@functools.lru_cache(1)
+def _words_models(choices: WordsChoices, voice: str) -> "tuple[Scribe, Reader]":
+    """Kept, since they take seconds to load."""
     try:
         from voiceveil.words.reader import Reader
-        from voiceveil.words.scribe import Scribe, text_of
+        from voiceveil.words.scribe import Scribe
     except ImportError as error:
         raise ValueError(EXTRA_ADVICE) from error
-    scribe, reader = Scribe(choices), Reader(choices, check_voice(voice))
-    texts = (text_of(words) for _, words in scribe.transcribe(phrases_of(to_mono(blocks, rate))))
+    return Scribe(choices), Reader(choices, voice)
+
+
+def spoken_again(blocks: Iterable[Samples], rate: int, voice: str, choices: WordsChoices) -> Samples:
+    scribe, reader = _words_models(choices, check_voice(voice))
+    texts = (" ".join(word.text for word in words) for _, words in scribe.transcribe(phrases_of(to_mono(blocks, rate))))
     return np.concatenate(
         [silence(int(rate) // 4), *(audio for text in texts for _, audio in reader.read(text, int(rate)))]
     )

@@ -275,3 +275,11 @@ def test_loss_delay_and_a_partition_between_two_hosts_leave_no_backlog(pulse, sp
         assert not take_sound(home).any()
         pulse.play(speech)
         assert is_veiled_speech(take_sound(home))
+
+
+def test_only_a_linked_filter_starts_at_login_with_the_network(bare, home):
+    pair(bare, home)
+    for arguments in ((), ("--link", "home")):
+        bare.voiceveil("autostart", "on", *arguments, check=True)
+        unit = (bare.folder / "config/systemd/user/voiceveil.service").read_text()
+        assert ("AF_INET" in unit) == ("--link=home" in unit) == bool(arguments)

@@ -18,10 +18,11 @@ _TAPER = np.hanning(_WINDOW).astype(np.float32)
 _VOICE_BINS, _HARMONIC_BINS = slice(5, 64), slice(5, 128)
 _PITCH_LAGS = np.arange(RATE_HZ // 450, RATE_HZ // 65)
 _COMBS = np.cos(2 * np.pi * np.outer(np.arange(_FFT_SIZE)[_HARMONIC_BINS], _PITCH_LAGS) / _FFT_SIZE)
+_TAPER_LOSS = np.correlate(_TAPER, _TAPER, "full")[_WINDOW - 1 + _PITCH_LAGS] / (_TAPER @ _TAPER)
 # Noise never reaches the first, whatever its spectrum. It may reach the second, which counts only just after the first.
 _SURELY_VOICED, _VOICED, _TRUSTED_FRAMES = 0.5, 0.33, 40
-# The share of speech's power that is voiced and under 1 kHz.
-_VOICED_SHARE = 0.62
+# The share of speech's power that is periodic and under 1 kHz.
+_VOICED_SHARE = 0.55
 _START_S, _HOLD_FRAMES, _FADE_S = 1.0, 70, 0.04
 
 
@@ -55,8 +56,11 @@ SHAPED = Recipe(
 
 @kernel
 def _harmonicity(spectra: Memory) -> Memory:
-    """The autocorrelation's peak over pitch periods, with the spectrum whitened over 400 Hz."""
-    peaks = np.zeros(len(spectra))
+    """The autocorrelation's peak over pitch periods, with the spectrum whitened over 400 Hz.
+
+    Beside it, the power under 1 kHz that repeats at that period. Noise adds nothing to that on average.
+    """
+    peaks = np.zeros((len(spectra), 2))
     for frame, spectrum in enumerate(spectra):
         sums, total = np.zeros(len(_PITCH_LAGS)), 1e-30
         for row, index in enumerate(range(_HARMONIC_BINS.start, _HARMONIC_BINS.stop)):
@@ -64,7 +68,8 @@ def _harmonicity(spectra: Memory) -> Memory:
             total += whitened
             for lag in range(len(sums)):
                 sums[lag] += whitened * _COMBS[row, lag]
-        peaks[frame] = sums.max() / total
+        low, period = spectrum[_VOICE_BINS], sums.argmax()
+        peaks[frame] = sums[period] / total, (low * _COMBS[: len(low), period]).sum() / _TAPER_LOSS[period]
     return peaks
 
 
@@ -80,7 +85,7 @@ def _smooth(rows: Memory, share: float, last: Memory) -> Memory:
 class MaskingSound:
     """Takes the microphone's sound, and gives the noise alone.
 
-    It follows only the power of voiced sound. Its own noise is never voiced, so it can't feed on that.
+    It follows only the power of voiced sound. Its own noise is not voiced, so it can't keep itself going.
     """
 
     delay_s = _HOP_S
@@ -120,7 +125,8 @@ class MaskingSound:
         recipe = self._recipe
         spectra = np.abs(np.fft.rfft((frames - frames.mean(1, keepdims=True)) * _TAPER, _FFT_SIZE)).astype(float) ** 2
         spectra *= 2 / (_FFT_SIZE * float(_TAPER @ _TAPER))
-        voiced = np.array([self._is_voiced(each) for each in _harmonicity(spectra).tolist()])
+        harmonicities, periodic = _harmonicity(spectra).T
+        voiced = np.array([self._is_voiced(each) for each in harmonicities.tolist()])
         numbers = np.arange(len(frames))
         unvoiced_frames = numbers - np.maximum.accumulate(np.where(voiced, numbers, -1 - self._unvoiced_frames))
         self._unvoiced_frames = int(unvoiced_frames[-1])
@@ -130,14 +136,14 @@ class MaskingSound:
         ]
         voiced_s = self._voiced_s + np.cumsum(voiced) * _HOP_S
         self._voiced_s = float(voiced_s[-1])
-        heard = np.column_stack([spectra[:, _VOICE_BINS].sum(1), np.add.reduceat(spectra, self._starts, 1)[:, :-1]])
+        heard = np.column_stack([periodic, np.add.reduceat(spectra, self._starts, 1)[:, :-1]])
         powers = _smooth(heard * voiced[:, None], min(1, _HOP_S / recipe.follow_s), self._powers)
         share = min(1, _HOP_S / recipe.wander_s)
         dice = self._random.standard_normal((len(frames), len(self._wander))) * math.sqrt(2 / share - 1)
         shares = 10 ** ((recipe.gains_db + recipe.wander_db * _smooth(dice, share, self._wander)) / 10)
         shares *= (powers[:, 1:] + 1e-20) ** recipe.mirror
         total = (
-            np.minimum(self._gain * powers[:, 0], LOUDEST_RMS**2) * speaking * np.minimum(1, voiced_s / _START_S) ** 2
+            np.clip(self._gain * powers[:, 0], 0, LOUDEST_RMS**2) * speaking * np.minimum(1, voiced_s / _START_S) ** 2
         )
         return np.asarray(shares * (np.where(total > 1e-12, total, 0) / shares.sum(1))[:, None])
 

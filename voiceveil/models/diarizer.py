@@ -10,13 +10,13 @@ from voiceveil.dsp.jit import kernel
 from voiceveil.models.speaker import SpeakerModel, unit
 
 Labels = NDArray[np.int64]
-HOP_FRAMES, _SHORT_FRAMES, _LONG_FRAMES = 25, 150, 300
-_MOST_CLUSTERED = 1_200
+HOP_FRAMES, _WINDOW_FRAMES = 25, 150
+_STARTS, _FEWEST_HOPS = 30, 12
 # Two groups of windows are one person if their centres are more alike than this.
-_ONE_PERSON = 0.4
+_ONE_PERSON = 0.45
 _SMALLEST_SHARE = 0.03
 # What a change of speaker costs, in likeness summed over hops: within speech, and at a pause.
-_CHANGE, _CHANGE_AT_PAUSE, _PAUSE_FRAMES = 1.2, 0.25, 15
+_CHANGE, _CHANGE_AT_PAUSE, _PAUSE_FRAMES = 0.9, 0.12, 15
 _DOMINANT_DB, _HEARD_DB = 4, -2
 
 
@@ -49,37 +49,43 @@ def _centres(points: Samples, labels: Labels) -> Samples:
     return unit(np.array([points[labels == label].mean(0) for label in np.unique(labels)]))
 
 
-def _spectral(points: Samples, vectors: Samples, count: int) -> Samples:
-    """The centres of `count` groups, by k-means on the likeness graph's leading eigenvectors."""
-    places, rng, best = unit(vectors[:, -count:]), np.random.default_rng(0), (-np.inf, np.zeros(len(points), np.int64))
-    for _ in range(12):
-        centres = places[rng.choice(len(places), count, replace=False)]
-        for _ in range(15):
-            labels = (places @ centres.T).argmax(1)
-            centres = _centres(places, labels)
-        best = max(best, (float((places @ centres.T).max(1).sum()), labels), key=lambda each: each[0])
-    return _centres(points, best[1])
+def _refined(points: Samples, costs: Samples, centres: Samples) -> tuple[float, Labels]:
+    """Labels and centres improve each other in turn. Gives how well the result fits, and the labels."""
+    for _ in range(4):
+        likeness = np.asarray(points @ centres.T, np.float32)
+        labels = best_path(likeness, costs)
+        centres = _centres(points, labels)
+    return float(likeness[np.arange(len(labels)), labels].sum() - costs[1:] @ (np.diff(labels) != 0)), labels
 
 
-def _find_voices(points: Samples, count: int | None, most: int) -> Samples:
-    likeness = np.maximum(points @ points.T, 0) ** 3
-    scale = likeness.sum(1) ** -0.5
-    vectors = np.linalg.eigh(likeness * scale * scale[:, None])[1]
-    if count:
-        return _spectral(points, vectors, min(count, len(points)))
-    centres = _spectral(points, vectors, min(most + 2, len(points)))
-    while True:
-        labels = (points @ centres.T).argmax(1)
-        centres, sizes = _centres(points, labels), np.unique(labels, return_counts=True)[1]
-        alike = np.triu(centres @ centres.T, 1)
-        first, second = np.unravel_index(alike.argmax(), alike.shape)
-        if alike.max() > _ONE_PERSON or len(centres) > most:
-            centres[first] = unit(sizes[first] * centres[first] + sizes[second] * centres[second])
-            centres = np.delete(centres, second if first != second else sizes.argmin(), 0)
-        elif len(centres) > 1 and sizes.min() < max(3, _SMALLEST_SHARE * len(points)):
-            centres = np.delete(centres, sizes.argmin(), 0)
-        else:
-            return centres
+def _split(points: Samples, costs: Samples, count: int) -> Labels:
+    """The best of many starts, each from stretches that are unlike each other."""
+    rng, results = np.random.default_rng(0), []
+    for _ in range(_STARTS):
+        stretches = unit(
+            np.array([points[max(0, at - 3) : at + 4].sum(0) for at in rng.integers(len(points), size=60)])
+        )
+        centres = stretches[:1]
+        while len(centres) < count:
+            odds = (1.001 - (stretches @ centres.T).max(1).astype(float)) ** 4
+            centres = np.vstack([centres, stretches[rng.choice(len(odds), p=odds / odds.sum())]])
+        results.append(_refined(points, costs, centres))
+    return max(results, key=lambda each: each[0])[1]
+
+
+def _find_speakers(points: Samples, costs: Samples, most: int) -> Labels:
+    """Adds a speaker as long as that gives voices that are all unlike, and each heard for a while."""
+    labels = np.zeros(len(points), np.int64)
+    for count in range(2, most + 1):
+        more = _split(points, costs, count)
+        centres, sizes = _centres(points, more), np.bincount(more, minlength=count)
+        if (
+            sizes.min() < max(_FEWEST_HOPS, _SMALLEST_SHARE * len(points))
+            or np.triu(centres @ centres.T, 1).max() > _ONE_PERSON
+        ):
+            break
+        labels = more
+    return labels
 
 
 def _in_order(labels: Labels) -> Labels:
@@ -91,23 +97,18 @@ def _in_order(labels: Labels) -> Labels:
 def by_voice(bands: Samples, speaking: NDArray[np.bool_], model: SpeakerModel, count: int | None, most: int) -> Labels:
     """The speaker of each frame. With no `count`, up to `most` are found."""
     spoken = np.flatnonzero(speaking)
-    if len(spoken) < _LONG_FRAMES or count == 1:
+    if len(spoken) < 2 * _WINDOW_FRAMES or count == 1:
         return np.zeros(len(speaking), np.int64)
-
-    def points_at(middles: NDArray[np.int64], length: int) -> Samples:
-        windows = (spoken[max(0, middle - length // 2) : middle + length // 2] for middle in middles)
-        return np.array([model.embed_bands(bands[window].astype(np.float32)) for window in windows])
-
-    stride = max(_LONG_FRAMES // 4, len(spoken) // _MOST_CLUSTERED)
-    centres = _find_voices(points_at(np.arange(stride // 2, len(spoken), stride), _LONG_FRAMES), count, most)
     pauses = np.flatnonzero(np.diff(spoken) > _PAUSE_FRAMES) + 1
     starts = np.union1d(np.arange(0, len(spoken), HOP_FRAMES), pauses)
     lengths = np.diff(starts, append=len(spoken))
-    points = points_at(starts + lengths // 2, _SHORT_FRAMES)
+    windows = (
+        spoken[max(0, middle - _WINDOW_FRAMES // 2) : middle + _WINDOW_FRAMES // 2] for middle in starts + lengths // 2
+    )
+    points = np.array([model.embed_bands(bands[window].astype(np.float32)) for window in windows])
+    points *= (lengths / HOP_FRAMES)[:, None]
     costs = np.where(np.isin(starts, pauses), _CHANGE_AT_PAUSE, _CHANGE).astype(np.float32)
-    for _ in range(3):
-        labels = best_path(np.asarray(points @ centres.T * (lengths / HOP_FRAMES)[:, None], np.float32), costs)
-        centres = _centres(points, labels)
+    labels = _split(points, costs, count) if count else _find_speakers(points, costs, most)
     # A pause belongs to whoever speaks nearest to it.
     nearest = np.searchsorted((spoken[:-1] + spoken[1:]) / 2, np.arange(len(speaking)))
     return np.asarray(np.repeat(_in_order(labels), lengths)[nearest])
@@ -118,7 +119,7 @@ def by_channel(powers: Samples, speaking: NDArray[np.bool_]) -> Turns | None:
 
     `powers` is (frames, channels).
     """
-    if powers.shape[1] < 2 or speaking.sum() < _SHORT_FRAMES:
+    if powers.shape[1] < 2 or speaking.sum() < _WINDOW_FRAMES:
         return None
     smooth = np.stack([np.convolve(each, np.hanning(25), "same") for each in powers.T], 1) + 1e-12
     levels_db = 10 * np.log10(smooth)

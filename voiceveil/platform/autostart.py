@@ -43,7 +43,7 @@ def is_on() -> bool:
     return any(path.exists() for path in _paths())
 
 
-def set_autostart(on: bool, command: list[str], icon: Path | None = None) -> Path | None:
+def set_autostart(on: bool, command: list[str], icon: Path | None = None, networked: bool = False) -> Path | None:
     """A command with an icon is a desktop app. Each way of starting replaces the other, so that they never race."""
     entry, *unit_paths = _paths()
     for path in (entry, *unit_paths):
@@ -59,7 +59,7 @@ def set_autostart(on: bool, command: list[str], icon: Path | None = None) -> Pat
     if icon:
         return _write(entry, _desktop_entry(command, icon))
     unit, link = unit_paths
-    _write(unit, systemd.unit(command))
+    _write(unit, systemd.unit(command, networked))
     link.parent.mkdir(exist_ok=True)
     link.symlink_to(unit)
     return unit

@@ -22,7 +22,7 @@ RestartSec=2
 LimitCORE=0
 UMask=0077
 NoNewPrivileges=yes
-RestrictAddressFamilies=AF_UNIX
+RestrictAddressFamilies=AF_UNIX{network}
 RestrictNamespaces=yes
 RestrictSUIDSGID=yes
 LockPersonality=yes
@@ -35,9 +35,12 @@ WantedBy=default.target
 """
 
 
-def unit(command: list[str]) -> str:
+def unit(command: list[str], networked: bool) -> str:
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"})
-    return _UNIT.format(command=" ".join(f'"{word.translate(escapes)}"' for word in command))
+    return _UNIT.format(
+        network=" AF_INET AF_INET6 AF_NETLINK" * networked,
+        command=" ".join(f'"{word.translate(escapes)}"' for word in command),
+    )
 
 
 def notify(message: str) -> None:

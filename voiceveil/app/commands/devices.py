@@ -68,9 +68,12 @@ def doctor() -> None:
 
 @click.command()
 @click.argument("choice", type=click.Choice(["on", "off"]))
-def autostart(choice: str) -> None:
+@click.option("--link", metavar="PEER", help="Have it stream to this paired device.")
+def autostart(choice: str, link: str | None) -> None:
     """Start the filter at each login."""
+    from voiceveil.app.link.peers import find_peer
     from voiceveil.platform.autostart import set_autostart
 
-    path = set_autostart(choice == "on", [*client.COMMAND, "run"])
+    to_peer = [f"--link={find_peer(link, to_send=True).name}"] if link and choice == "on" else []
+    path = set_autostart(choice == "on", [*client.COMMAND, "run", *to_peer], networked=bool(to_peer))
     click.echo(f"From the next login, the filter starts by itself ({path})." if choice == "on" else "Autostart is off.")
