@@ -26,14 +26,12 @@ def load_clips(folder: Path, per_speaker: int = 8) -> list[Clip]:
     table = folder.resolve().parent / "SPEAKERS.TXT"
     if not table.exists():
         raise SystemExit(f"{table} is missing. Name a part of LibriSpeech, such as LibriSpeech/dev-clean.")
-    rows = (line.split("|") for line in table.read_text().splitlines() if not line.startswith(";"))
-    sexes = {row[0].strip(): row[1].strip() for row in rows}
     clips = []
     for speaker, group in itertools.groupby(read_corpus([folder]), lambda utterance: utterance.speaker):
         fitting = [utterance for utterance in group if 3 <= soundfile.info(utterance.path).duration <= 10]
         for index in np.linspace(0, len(fitting) - 1, min(per_speaker, len(fitting))).astype(int):
             audio = soundfile.read(fitting[index].path, dtype="float32")[0]
-            clips.append(Clip(fitting[index].name, speaker, sexes[speaker], fitting[index].text, audio))
+            clips.append(Clip(fitting[index].name, speaker, fitting[index].sex, fitting[index].text, audio))
     return clips
 
 

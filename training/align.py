@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+import soxr
 from piper.phonemize_espeak import EspeakPhonemizer
 from pocketsphinx import Decoder
 
@@ -28,6 +29,10 @@ class Aligner:
 
     def __call__(self, utterance: Utterance) -> np.ndarray:
         pcm = soundfile.read(utterance.path, dtype="int16")[0]
+        # The aligner knows adults, so it hears a child slowed down.
+        slowing = 1.2 if utterance.age and utterance.age <= 12 else 1
+        sources = (np.arange(len(pcm) // 160 - 1) * slowing).round().astype(int)
+        pcm = soxr.resample(pcm, 16_000, 16_000 * slowing)
         for word in set(utterance.text.split()):
             if self._decoder.lookup_word(word) is None:
                 self._decoder.add_word(word, self._pronounce(word), False)
@@ -41,7 +46,7 @@ class Aligner:
                 for position, state in enumerate(phone):
                     # A sphinx frame is 25.6 ms long, so its centre lies in the next 10 ms slot.
                     labels[state.start + 1 : state.start + 1 + state.duration] = state_index(phone.name, position)
-        return labels
+        return labels.take(sources, mode="clip")
 
     def _pronounce(self, word: str) -> str:
         ipa = "".join(self._espeak.phonemize("en-us", word)[0])
@@ -57,13 +62,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+")
+    parser.add_argument("--count", type=int, help="label only so many utterances")
     args = parser.parse_args()
     folder = args.work / "labels"
     folder.mkdir(parents=True, exist_ok=True)
     utterances = read_training_corpus(args.speech)
     random.Random(0).shuffle(utterances)
     align = Aligner()
-    for utterance in utterances:
+    for utterance in utterances[: args.count]:
         target = folder / f"{utterance.name}.npy"
         if not target.exists():
             try:

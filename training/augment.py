@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import scipy.linalg
 import scipy.signal
 import soundfile
 import soxr
@@ -73,14 +74,35 @@ def _at_some_level(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (audio / _rms(audio) * 10 ** (rng.uniform(-55, -15) / 20)).astype(np.float32)
 
 
-def degrade(speech: np.ndarray, sounds: Sounds, rng: np.random.Generator) -> np.ndarray:
-    """The same words at the same times, through another room, background and microphone."""
-    if rng.random() < 0.2:
-        speech = reverberant(speech, rng.uniform(0.15, 0.8), rng.uniform(0, 15), rng)
-    if rng.random() < 0.35:
+def whispered(speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Noise through each frame's linear predictor, with the lows and the vowels weakened."""
+    size, order = 384, int(rng.integers(16, 25))
+    window, output = scipy.signal.get_window("hann", size), np.zeros(len(speech))
+    bright, noise = scipy.signal.lfilter([1, -rng.uniform(0.7, 0.98)], 1, speech), rng.normal(size=len(speech))
+    for start in range(0, len(speech) - size, size // 3):
+        frame = bright[start : start + size] * window
+        lags = np.correlate(frame, frame, "full")[size - 1 : size + order] + np.eye(order + 1)[0] * 1e-9
+        predictor = np.append(1, -scipy.linalg.solve_toeplitz(lags[:-1], lags[1:]))
+        gain = np.sqrt(max(0, predictor @ lags))
+        output[start : start + size] += scipy.signal.lfilter([gain], predictor, noise[start : start + size]) * window
+    gains_db = np.array([-20, -8, 0, 0, 0, 0]) * rng.random() + np.array([12, 12, 6, 0, -6, -9]) * rng.random()
+    return _filtered(output, [0, 300, 800, 2000, 4000, 8000], gains_db)
+
+
+def degrade(speech: np.ndarray, sounds: Sounds, rng: np.random.Generator, others: Sounds | None = None) -> np.ndarray:
+    """The same words at the same times, through another room, background and microphone. `others` make babble."""
+    if others and rng.random() < 0.08:
+        speech = whispered(speech, rng)
+    if rng.random() < 0.25:
+        speech = reverberant(speech, rng.uniform(0.15, 0.9), rng.uniform(-5, 12), rng)
+    if rng.random() < 0.4:
         noise = sounds.draw(len(speech), rng) if rng.random() < 0.7 else hiss(len(speech), rng)
-        speech = speech + noise / _rms(noise) * _rms(speech) * 10 ** (-rng.uniform(6, 30) / 20)
-    if rng.random() < 0.05:
+        if others and rng.random() < 0.45:
+            babble = sum(others.draw(len(speech), rng) for _ in range(rng.integers(4, 9)))
+            babble = reverberant(coloured(babble, 4, rng), rng.uniform(0.4, 1), -5, rng)
+            noise = babble / _rms(babble) + rng.uniform(0, 0.7) * noise / _rms(noise)
+        speech = speech + noise / _rms(noise) * _rms(speech) * 10 ** (-rng.uniform(5, 25) / 20)
+    if rng.random() < 0.1:
         speech = _filtered(speech, [0, 150, 400, 3300, 3900, 8000], np.array([-40, -30, 0, 0, -60, -80]))
     elif rng.random() < 0.6:
         speech = coloured(speech, 4, rng)

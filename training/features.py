@@ -1,8 +1,10 @@
 """Passes augmented speech and other sounds through the frozen backbone, and stores what comes out."""
 
 import argparse
+import itertools
 import random
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import soxr
 
 from training import augment
 from training.corpus import read_training_corpus
+from training.untranscribed import passages
 from voiceveil.dsp.frames import STEP_SAMPLES
 from voiceveil.dsp.leveller import conditioner
 from voiceveil.models.runtime import StreamingModel
@@ -39,31 +42,45 @@ class Extractor:
         return np.concatenate(rows)[: len(audio) // STEP_SAMPLES].astype(np.float16)
 
 
+def _recordings(args: argparse.Namespace) -> Iterator[tuple[str, str, np.ndarray]]:
+    """The name, the speaker's sex where known, and the audio: of labelled and untranscribed speech, mixed."""
+    utterances = [
+        each for each in read_training_corpus(args.speech) if (args.work / "labels" / f"{each.name}.npy").exists()
+    ]
+    random.Random(args.seed).shuffle(utterances)
+    others = itertools.chain.from_iterable(itertools.zip_longest(*map(passages, args.untranscribed)))
+    for index, utterance in enumerate(utterances):
+        yield utterance.name, utterance.sex, soundfile.read(utterance.path, dtype="float32")[0]
+        if index % 3 == 0 and (audio := next(others, None)) is not None:
+            yield f"untranscribed{index}", "", audio
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("speech", type=Path, nargs="+")
+    parser.add_argument("speech", type=Path, nargs="+", help="of which training.align has labelled some or all")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
+    parser.add_argument("--untranscribed", type=Path, nargs="*", default=[], help="a folder for each language")
     parser.add_argument("--seed", type=int, default=0, help="each seed adds another version of the corpus")
     args = parser.parse_args()
     folder = args.work / "features"
     folder.mkdir(exist_ok=True)
     extract, sounds = Extractor(args.work), augment.Sounds(args.sounds)
-    utterances = read_training_corpus(args.speech)
-    random.Random(args.seed).shuffle(utterances)
-    for index, utterance in enumerate(utterances):
-        target = folder / f"{utterance.name}.{args.seed}.npz"
-        if target.exists() or (args.seed and is_for_validation(utterance.name)):
+    others = augment.StoredSounds(args.speech[:1], count=100, seconds=45)
+    for index, (name, sex, audio) in enumerate(_recordings(args)):
+        target = folder / f"{name}.{args.seed}.npz"
+        if target.exists() or (args.seed and is_for_validation(name)):
             continue
         rng = np.random.default_rng([args.seed, index])
-        audio, speed, lead_frames = soundfile.read(utterance.path, dtype="float32")[0], 1.0, 0
-        if not is_for_validation(utterance.name):
-            speed = rng.uniform(0.87, 1.17) if args.seed or rng.random() < 0.5 else 1.0
+        heard, speed, lead_frames = audio, 1.0, 0
+        if not is_for_validation(name):
+            speed = rng.uniform(0.87, 1.17) if args.seed or rng.random() < 0.7 else 1.0
             lead_frames = int(rng.integers(100 if rng.random() < 0.15 else 4))
-            audio = soxr.resample(audio, augment.RATE_HZ * speed, augment.RATE_HZ)
-            audio = augment.degrade(np.pad(audio, (160 * lead_frames, 1600)), sounds, rng)
-        np.savez(target, rows=extract(audio, augment.RATE_HZ), speed=speed, lead_frames=lead_frames)
-        if index % 6 == 0:
+            audio = np.pad(soxr.resample(audio, augment.RATE_HZ * speed, augment.RATE_HZ), (160 * lead_frames, 1600))
+            heard = augment.degrade(audio, sounds, rng, others)
+        facts = {"speed": speed, "lead_frames": lead_frames, "sex": sex, "clean": audio.astype(np.float16)}
+        np.savez(target, rows=extract(heard, augment.RATE_HZ), **facts)
+        if index % 8 == 0:
             sound = augment.without_speech(5 * augment.RATE_HZ, sounds, rng)
             np.savez(folder / f"sound-{index}.{args.seed}.npz", rows=extract(sound, augment.RATE_HZ))
 

@@ -47,8 +47,7 @@ def test_a_frozen_or_dead_recognizer_means_silence_and_says_so(running, speech):
     os.kill(worker, signal.SIGSTOP)
     running.play(speech)
     assert "does not answer" in running.wait_for("failed")["problem"]
-    os.kill(worker, signal.SIGKILL)
-    wait_until(lambda: "started again" in running.ask("status")["problem"])
+    wait_until(lambda: "ended" in running.ask("status")["problem"])
     running.wait_for("protecting")
     assert not app.samples().any()
     running.play(speech)

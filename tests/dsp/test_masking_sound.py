@@ -52,8 +52,7 @@ def test_it_does_not_feed_on_its_own_sound(recipe, loop_db):
     speech = np.pad(long_reading()[: 7 * RATE], (0, 9 * RATE))
     played = in_a_loop(speech, recipe, loop_db)
     growth_db = level_db(played) - level_db(MaskingSound(recipe, seed=0).process(speech))
-    # Noise that drowns the voice in its own band can pass for it, though only while the voice lasts.
-    assert played.any() and growth_db < (6 if (recipe.edges_hz, loop_db) == ((200, 700), 30) else 3)
+    assert played.any() and growth_db < 3
     assert not played[9 * RATE :].any()
 
 

@@ -23,7 +23,7 @@ NODES = {
     "limiter": lambda: Limiter(RATE),
     "masker": lambda: Masker(RATE),
     "mute": Mute,
-    "anonymizer": lambda: Anonymizer(VOICES["neutral"]),
+    "anonymizer": lambda: Anonymizer(lambda _: VOICES["neutral"]),
     "veil": lambda: Filter(RATE),
     "veil at 44.1 kHz": lambda: Filter(44_100),
     "mask": lambda: Filter(RATE, "mask"),

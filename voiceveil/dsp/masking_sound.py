@@ -22,7 +22,7 @@ _TAPER_LOSS = np.correlate(_TAPER, _TAPER, "full")[_WINDOW - 1 + _PITCH_LAGS] / 
 # Noise never reaches the first, whatever its spectrum. It may reach the second, which counts only just after the first.
 _SURELY_VOICED, _VOICED, _TRUSTED_FRAMES = 0.5, 0.33, 40
 # The share of speech's power that is periodic and under 1 kHz.
-_VOICED_SHARE = 0.55
+_VOICED_SHARE, _BY_CHANCE = 0.5, 0.3
 _START_S, _HOLD_FRAMES, _FADE_S = 1.0, 70, 0.04
 
 
@@ -58,7 +58,7 @@ SHAPED = Recipe(
 def _harmonicity(spectra: Memory) -> Memory:
     """The autocorrelation's peak over pitch periods, with the spectrum whitened over 400 Hz.
 
-    Beside it, the power under 1 kHz that repeats at that period. Noise adds nothing to that on average.
+    Beside it, the power under 1 kHz that repeats at that period. What noise adds by chance is taken off.
     """
     peaks = np.zeros((len(spectra), 2))
     for frame, spectrum in enumerate(spectra):
@@ -69,7 +69,8 @@ def _harmonicity(spectra: Memory) -> Memory:
             for lag in range(len(sums)):
                 sums[lag] += whitened * _COMBS[row, lag]
         low, period = spectrum[_VOICE_BINS], sums.argmax()
-        peaks[frame] = sums[period] / total, (low * _COMBS[: len(low), period]).sum() / _TAPER_LOSS[period]
+        periodic = (low * _COMBS[: len(low), period]).sum() / _TAPER_LOSS[period]
+        peaks[frame] = sums[period] / total, periodic - _BY_CHANCE * max(0, low.sum() - periodic)
     return peaks
 
 

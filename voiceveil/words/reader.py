@@ -37,7 +37,14 @@ class Reader:
         from piper import PiperConfig, PiperVoice  # only now, as onnxruntime must first be told to send nothing
 
         model, settings = (each.path() for each in reader_files(choices, voice))
-        self._piper = PiperVoice(new_session(model, threads), PiperConfig.from_dict(json.loads(settings.read_bytes())))
+        try:
+            config = PiperConfig.from_dict(json.loads(settings.read_bytes()))
+            self._piper = PiperVoice(new_session(model, threads), config)
+        except Exception as error:  # onnxruntime's errors share no narrower class
+            raise ValueError(f"{model} is damaged, or no Piper voice. Delete it and download it again.") from error
+        # Piper's other ways to spell download more by themselves.
+        if config.phoneme_type not in ("espeak", "text"):
+            raise ValueError(f"The reader {model.name} does not use espeak-ng's phonemes. Choose another.")
         self._stand_ins = choices.redact_with == "stand-in"
 
     def read(self, text: str, rate_hz: int, haste: float = 1) -> Iterator[tuple[str, Samples]]:

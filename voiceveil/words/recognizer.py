@@ -54,6 +54,12 @@ def _first_positions(fit: Samples) -> NDArray[np.int64]:
     return starts
 
 
+def _ends_in_a_repeat(text: str) -> bool:
+    words = re.findall(r"\w+", text.lower())
+    runs = list(zip(words, words[1:], words[2:], strict=False))
+    return bool(runs) and runs[-1] in runs[:-1]
+
+
 class Recognizer:
     """Whisper was trained on 30 s at a time. Less is far quicker, and the 30 s are tried only if that fails."""
 
@@ -96,6 +102,9 @@ class Recognizer:
             tokens.append(token)
             text = self._tokenizer.decode(tokens).encode()
             if len(text) > _MOST_COMPRESSIBLE * len(zlib.compress(text)):
+                break
+            # With a short context it may read the phrase again. The full one tells that from a real repetition.
+            if context_s < _FULL_CONTEXT_S and _ends_in_a_repeat(text.decode()):
                 break
             scores, past, looks = self._network.step([token], heard, past)
         return None

@@ -26,7 +26,7 @@ def screen(pulse):
 
 def windows(screen):
     found = screen.run("xdotool", "search", "--onlyvisible", "--name", "^voiceveil$").stdout.split()
-    return [window for window in found if "Geometry: 5" in screen.run("xdotool", "getwindowgeometry", window).stdout]
+    return [window for window in found if "Geometry: 620x" in screen.run("xdotool", "getwindowgeometry", window).stdout]
 
 
 def test_a_click_on_the_icon_mutes_and_a_crash_of_the_app_leaves_the_audio_alone(screen, speech):

@@ -17,7 +17,7 @@ from voiceveil.app.service.words_worker import LATE_S, News, Orders
 from voiceveil.dsp.graph import Samples, silence
 
 _WORKER = [sys.executable, "-I", "-c", "from voiceveil.app.service.words_worker import main; main()"]
-_FROZEN_S, _LOADING_S, _RESTART_S, _NOTICE_S = 2, 120, 2, 3
+_FROZEN_S, _GIVE_UP_S, _LOADING_S, _RESTART_S, _NOTICE_S = 2, 8, 120, 2, 3
 _WAITING_BLOCKS, _LONGEST_BACKLOG_S = 1_000, 30
 _LAGGING = "The recognizer can't keep up. Close other programs, or choose a smaller recognizer."
 
@@ -50,10 +50,12 @@ class WordsStream:
         if self._problem or (alive_at is None and now - self._started_at < _LOADING_S):
             return self._problem
         if alive_at is None or now - alive_at > _FROZEN_S:
-            return "The recognizer does not answer. If this stays, choose another level, and then words again."
+            return "The recognizer does not answer. If this stays, it is started again."
         return _LAGGING if now - self._lagged_at < _NOTICE_S else None
 
     def process(self, block: Samples) -> Samples:
+        if self._process and time.monotonic() - (self._alive_at or self._started_at + _LOADING_S) > _GIVE_UP_S:
+            self._process.kill()
         if not self.orders.patient and self.failure:
             self.drop_all()
             return silence(len(block))
