@@ -4,7 +4,8 @@ import numpy as np
 from sklearn.covariance import LedoitWolf
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_score
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
 
@@ -55,7 +56,9 @@ def adapted(traits: dict[str, np.ndarray], speakers: np.ndarray, sexes: np.ndarr
     return min(equal_error_rate(np.array(genuine), np.array(impostor)) for genuine, impostor in trials.values())
 
 
-def sex_accuracy(traits: dict[str, np.ndarray], speakers: np.ndarray, sexes: np.ndarray) -> float:
+def guessed(traits: dict[str, np.ndarray], speakers: np.ndarray, labels: np.ndarray) -> float:
+    """The best accuracy of classifiers that learnt from other speakers, with each label weighing the same."""
     model = make_pipeline(StandardScaler(), LogisticRegression(C=0.03, class_weight="balanced", max_iter=1000))
     options = {"groups": speakers, "cv": GroupKFold(5)}
-    return 100 * max(float(cross_val_score(model, values, sexes, **options).mean()) for values in traits.values())
+    guesses = (cross_val_predict(model, values, labels, **options) for values in traits.values())
+    return 100 * max(balanced_accuracy_score(labels, each) for each in guesses)

@@ -4,6 +4,7 @@ import functools
 import importlib.metadata
 import re
 import runpy
+import unicodedata
 
 import numpy as np
 import parselmouth
@@ -68,7 +69,22 @@ def _recognizer(name: str) -> transformers.Pipeline:
     return transformers.pipeline("automatic-speech-recognition", name)
 
 
-def transcribe(audio: np.ndarray, recognizer: str) -> str:
-    options = {"generate_kwargs": {"language": "en", "num_beams": 1, "max_new_tokens": 80}}
-    text = _recognizer(recognizer)(audio, **options if "whisper" in recognizer else {})["text"]
-    return " ".join(re.findall("[a-z']+", text.lower()))
+def plain_words(text: str) -> str:
+    """Without case, punctuation and accents."""
+    letters = (letter for letter in unicodedata.normalize("NFD", text.lower()) if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"(?:[^\W\d_]|')+", "".join(letters)))
+
+
+@functools.cache
+def _digit_tokens(recognizer: str) -> list[int]:
+    tokenizer = _recognizer(recognizer).tokenizer
+    return [token for token in range(tokenizer.eos_token_id) if re.search(r"\d", tokenizer.decode([token]))]
+
+
+def transcribe(audio: np.ndarray, recognizer: str, language: str = "en") -> str:
+    options = {}
+    if "whisper" in recognizer:
+        options = {"language": language, "num_beams": 1, "max_new_tokens": max(80, 7 * len(audio) // RATE_HZ)}
+        if language != "en":  # the texts spell their numbers out
+            options["suppress_tokens"] = _digit_tokens(recognizer)
+    return plain_words(_recognizer(recognizer)(audio, **{"generate_kwargs": options} if options else {})["text"])

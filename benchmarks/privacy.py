@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import jiwer
@@ -10,8 +11,10 @@ import soundfile
 
 from benchmarks import attacks
 from benchmarks.corpus import RATE_HZ, Clip, load_clips
+from benchmarks.distortions import at_snr
 from benchmarks.listeners import transcribe, voice_traits
 from benchmarks.systems import SYSTEMS
+from training.augment import Sounds
 
 
 def _attack(clips: list[Clip], real: list[dict], heard: list[dict]) -> dict[str, float]:
@@ -21,7 +24,7 @@ def _attack(clips: list[Clip], real: list[dict], heard: list[dict]) -> dict[str,
         "eer_ignorant": attacks.ignorant([each["embedding"] for each in real], traits["embedding"], *labels),
         "eer_adapted": attacks.adapted(traits, *labels, utterances=1),
         "eer_adapted_long": attacks.adapted(traits, *labels, utterances=4),
-        "sex_accuracy": attacks.sex_accuracy(traits, *labels),
+        "sex_accuracy": attacks.guessed(traits, *labels),
     }
 
 
@@ -31,11 +34,16 @@ def main() -> None:
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--recognizer", default="facebook/wav2vec2-base-960h")
     parser.add_argument("--words-only", action="store_true", help="skip the attacks")
-    parser.add_argument("--samples", type=Path, help="a folder for a few results to listen to")
+    parser.add_argument("--samples", type=Path, help="a folder for samples to listen to, before and after")
+    parser.add_argument("--cafe", type=Path, help="a folder with a background, to mix in at 10 dB before filtering")
+    parser.add_argument("--record", type=Path, help="a JSON file that gathers the figures, for benchmarks.tradeoff")
     args = parser.parse_args()
-    clips = load_clips(args.speech)
+    clips, rng = load_clips(args.speech), np.random.default_rng(0)
     clips, every = (clips[::4], 1) if args.words_only else (clips, 4)
     real = [] if args.words_only else [voice_traits(clip.audio) for clip in clips]
+    if args.cafe:
+        cafe = Sounds([args.cafe])
+        clips = [replace(clip, audio=at_snr(clip.audio, cafe.draw(len(clip.audio), rng), 10)) for clip in clips]
     for name in args.systems:
         outputs = [SYSTEMS[name](clip.audio).astype(np.float32) for clip in clips]
         figures = {}
@@ -44,10 +52,14 @@ def main() -> None:
         transcripts = [transcribe(output, args.recognizer) for output in outputs[::every]]
         figures["wer"] = 100 * jiwer.wer([clip.text for clip in clips[::every]], transcripts)
         print(name, json.dumps({key: round(value, 1) for key, value in figures.items()}), flush=True)
+        if args.record:
+            earlier = json.loads(args.record.read_text()) if args.record.exists() else {}
+            args.record.write_text(json.dumps(earlier | {name: figures}))
         if args.samples:
             args.samples.mkdir(parents=True, exist_ok=True)
             for clip, output in zip(clips[::40], outputs[::40], strict=True):
                 soundfile.write(args.samples / f"{clip.name}-{name}.wav", output.clip(-1, 1), RATE_HZ)
+                soundfile.write(args.samples / f"{clip.name}-before.wav", clip.audio, RATE_HZ)
 
 
 if __name__ == "__main__":

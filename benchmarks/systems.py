@@ -1,5 +1,6 @@
 """voiceveil's levels, and the voice changers that they are measured beside."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +10,9 @@ import scipy.signal
 
 import voiceveil
 from benchmarks.corpus import RATE_HZ
+from benchmarks.distortions import through_opus
+from voiceveil.keeps import KEEPS
+from voiceveil.voices import drawn
 
 _RANDOM = np.random.default_rng(0)
 
@@ -34,6 +38,10 @@ def mcadams(audio: np.ndarray) -> np.ndarray:
     return output * np.abs(audio).max() / np.abs(output).max()
 
 
+def _drawn() -> str:
+    return drawn(_RANDOM.bytes(4))
+
+
 SYSTEMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "untouched": lambda audio: audio,
     "pitch-shift": pitch_shift,
@@ -42,3 +50,9 @@ SYSTEMS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "veil": lambda audio: voiceveil.anonymize(audio, RATE_HZ),
     "words": lambda audio: voiceveil.anonymize(audio, RATE_HZ, "words"),
 }
+SYSTEMS |= {f"keep-{name}": functools.partial(voiceveil.anonymize, rate=RATE_HZ, keep=name) for name in KEEPS}
+SYSTEMS["veil-opus"] = lambda audio: through_opus(SYSTEMS["veil"](audio))
+# The published settings, with a voice drawn for each utterance.
+SYSTEMS["random"] = lambda audio: voiceveil.anonymize(audio, RATE_HZ, voice=_drawn())
+SYSTEMS["random-keep-sex"] = lambda audio: voiceveil.anonymize(audio, RATE_HZ, voice=_drawn(), keep="sex")
+SYSTEMS["random-keep-timbre"] = lambda audio: voiceveil.anonymize(audio, RATE_HZ, voice=_drawn(), keep="timbre")

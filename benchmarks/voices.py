@@ -8,20 +8,21 @@ import numpy as np
 import soxr
 from sklearn.preprocessing import normalize
 
+from benchmarks.attacks import equal_error_rate
 from benchmarks.corpus import RATE_HZ, load_clips
-from benchmarks.listeners import voice_traits
+from benchmarks.listeners import voice_embedding
 from training.readings import load_reader, read_aloud
 from voiceveil.dsp import frames
 from voiceveil.dsp.leveller import conditioner
 from voiceveil.models.anonymizer import Speaker
 from voiceveil.models.encoder import Encoder
-from voiceveil.voices import VOICES
+from voiceveil.voices import VOICES, voice_named
 
-_TAKES = 6
+_TAKES, _ALIASES = 6, 40
 
 
 def _embeddings(recordings: list[np.ndarray], rate_hz: int) -> np.ndarray:
-    return normalize([voice_traits(soxr.resample(audio, rate_hz, RATE_HZ))["embedding"] for audio in recordings])
+    return normalize([voice_embedding(soxr.resample(audio, rate_hz, RATE_HZ)) for audio in recordings])
 
 
 def _across(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -43,14 +44,25 @@ def main() -> None:
         steps = np.pad(audio, (0, -len(audio) % frames.STEP_SAMPLES)).reshape(-1, frames.STEP_SAMPLES)
         codes.append([encoder.step(step) for step in steps])
     source = _embeddings([read_aloud(reader, f"{clip.text}.", 1) for clip in sentences], frames.RATE_HZ)
-    heard = {}
-    for name, voice in VOICES.items():
-        takes = [np.concatenate(list(map(Speaker(voice).speak, sentence))) for sentence in codes]
-        heard[name] = _embeddings(takes, frames.RATE_HZ)
-        same, like_source = (np.mean(_across(heard[name], other) > threshold) for other in (heard[name], source))
+
+    def spoken(name: str, takes: slice) -> np.ndarray:
+        speakers = ((Speaker(voice_named(name)), sentence) for sentence in codes[takes])
+        return _embeddings([np.concatenate(list(map(one.speak, each))) for one, each in speakers], frames.RATE_HZ)
+
+    heard = {name: spoken(name, slice(None)) for name in VOICES}
+    for name, takes in heard.items():
+        same, like_source = (np.mean(_across(takes, other) > threshold) for other in (takes, source))
         print(f"{name}: taken for itself {same:.0%} of the time, and for its source {like_source:.0%}")
     for one, other in itertools.combinations(VOICES, 2):
         print(f"{one} is taken for {other} {np.mean(_across(heard[one], heard[other]) > threshold):.0%} of the time")
+
+    first, second = np.swapaxes([spoken(f"drawn:{n}", slice(n % 3, None, 3)) for n in range(_ALIASES)], 0, 1)
+    same, different = np.sum(first * second, 1), _across(first, second)
+    print(
+        f"{_ALIASES} aliases: taken for themselves {np.mean(same > threshold):.0%} of the time, for each other "
+        f"{np.mean(different > threshold):.0%}, and for the source {np.mean(first @ source.T > threshold):.0%}. "
+        f"With a threshold set on aliases, the EER is {equal_error_rate(same, different):.1f}."
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,12 @@
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import voiceveil
 from tests.speech import RATE, holds_raw_voice, pitch_hz, words_found
+from voiceveil.dsp.timbre import TimbreShift
+from voiceveil.voices import check_voice, voice_named
 
 
 @pytest.mark.parametrize(("voice", "hertz"), [("male", 112), ("neutral", 155), ("female", 235)])
@@ -11,7 +16,28 @@ def test_each_voice_says_the_words_at_its_own_pitch(speech, voice, hertz):
     assert words_found(output) >= 0.5 and not holds_raw_voice(output)
 
 
-@pytest.mark.parametrize("voice", ["mine", "", None])
+@pytest.mark.parametrize("voice", ["mine", "", None, "alias:", "alias:a\0", "drawn:4294967296", "drawn:-1"])
 def test_an_unknown_voice_is_refused(voice):
     with pytest.raises(ValueError, match="neutral"):
         voiceveil.Filter(RATE, voice=voice)
+
+
+def test_random_is_drawn_anew_and_once_for_all_channels(speech):
+    first, second = (voiceveil.anonymize(np.stack([speech, speech], 1), RATE, voice="random") for _ in range(2))
+    assert first.any() and np.array_equal(*first.T) and not np.array_equal(first, second)
+
+
+def test_a_number_keeps_its_voice_from_release_to_release():
+    voice = voice_named("drawn:7")
+    assert (round(voice.pitch_hz), round(voice.formants, 2), round(sum(voice.quirks), 2)) == (207, 0.97, 1.36)
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_any_number_is_a_voice_within_human_bounds(number):
+    voice = voice_named(f"drawn:{number}")
+    assert 84 < voice.pitch_hz < 281 and 0.75 < voice.formants < 1.15
+    assert np.abs(TimbreShift(voice.pitch_hz, voice.formants, voice.quirks).matrix.sum(0) - 1).max() < 0.5
+
+
+def test_an_alias_is_the_same_however_it_is_typed():
+    assert {check_voice(name) for name in ("alias:zoé b", " Alias: ZOE\u0301  B")} == {"alias:zoé b"}

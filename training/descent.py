@@ -30,12 +30,19 @@ class Descent:
         self._adam = torch.optim.AdamW([p for p in network.parameters() if p not in self._momenta], weight_decay=0)
         self._steps = 0
 
-    def step(self, loss: Tensor, progress: float) -> None:
-        """`progress` runs from 0 to 1. The rate warms up, holds, then falls to nothing."""
+    def step(self, loss: Tensor, progress: float, *others: "Descent") -> None:
+        """`progress` runs from 0 to 1. The `others` take their step on the same loss."""
+        descents = (self, *others)
+        for descent in descents:
+            descent._network.zero_grad()
+        loss.backward(inputs=[parameter for descent in descents for parameter in descent._network.parameters()])
+        for descent in descents:
+            descent._move(progress)
+
+    def _move(self, progress: float) -> None:
+        """The rate warms up, holds, then falls to nothing."""
         self._steps += 1
         rate = self._rate * min(self._steps / 20, 1, 1.5 * (1 - progress))
-        self._network.zero_grad()
-        loss.backward(inputs=list(self._network.parameters()))
         nn.utils.clip_grad_norm_(self._network.parameters(), 1)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()

@@ -1,99 +1,94 @@
-"""Tunes the voice model until a recognizer hears in it what it hears in the real speech."""
+"""Tunes the classifier and the voice model together, until recognizers hear in the result what they hear in speech."""
 
 import argparse
 import copy
-import random
 from pathlib import Path
 
 import numpy as np
-import soundfile
-import soxr
 import torch
 from torch import Tensor, nn
-from transformers import Wav2Vec2CTCTokenizer, Wav2Vec2ForCTC
 
 from training import augment
-from training.corpus import Utterance, read_training_corpus
+from training.adversary import Adversary, coded
+from training.classifier import CROP_STEPS, Classifier, export_classifier, validate
 from training.descent import Descent, resume, save
+from training.examples import UNKNOWN, Batch, Examples
 from training.layers import Past
+from training.listeners import Wav2Vec2, Whisper
 from training.rendering import render
 from training.voice import Voice, export_voice, regression_loss
-from voiceveil.dsp.frames import FRAME_S, STEP_SAMPLES
-from voiceveil.dsp.leveller import conditioner
+from voiceveil.dsp.frames import FRAME_S
 from voiceveil.models.anonymizer import Fade
-from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
+from voiceveil.models.codes import STATE_COUNT
+from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 from voiceveil.voices import DEFAULT_VOICE, VOICES
 
-RECOGNIZER = "facebook/wav2vec2-base-960h"
 LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * FRAME_S * augment.RATE_HZ)
-COMPARED_LAYERS = slice(5, 11)
-# Spelling alone is so noisy a guide that words are lost. Drift holds the sound near that of the readings, and
-# flutter keeps out changes from frame to frame, which the recognizer ignores and which sound rough.
-LOSS_WEIGHTS = {"unlikeness": 10, "spelling": 0.15, "drift": 0.5, "flutter": 3}
+SPOKEN_CROPS, SPOKEN_STEPS, LABELLED_CROPS = 8, 80, 12
+# Drift holds the sound near that of the readings. Flutter keeps out changes from frame to frame, which the
+# recognizers ignore and which sound rough.
+LOSS_WEIGHTS = {"whisper": 10, "wav2vec2": 3, "drift": 0.5, "flutter": 3, "states": 1, "sex": 1, "speaker": 1}
+_WAV2VEC2_SHARE = 0.4  # of the steps, since it is slow
 
 
-class Listener:
-    def __init__(self) -> None:
-        self._network = Wav2Vec2ForCTC.from_pretrained(RECOGNIZER).eval().requires_grad_(False)
-        self._tokenizer = Wav2Vec2CTCTokenizer.from_pretrained(RECOGNIZER)
+class Lesson:
+    """`reach` scales what the listeners' gradient does to the codes. More is clearer, and may hide less."""
 
-    def hear(self, audio: Tensor):
-        return self._network((audio[None] - audio.mean()) / (audio.std() + 1e-6), output_hidden_states=True)
+    def __init__(self, classifier: Classifier, voice: Voice, reach: float) -> None:
+        self._classifier, self._voice, self._reach = classifier, voice, reach
+        self._untuned = copy.deepcopy(voice).requires_grad_(False)
+        self._whisper, self._wav2vec2 = Whisper(), Wav2Vec2()
 
-    def losses(self, made: Tensor, real: Tensor, text: str) -> dict[str, Tensor]:
-        """How far the inner layers are from those for the real speech, and how unlikely the true letters are."""
-        heard = self.hear(made[: len(real)])
-        letters = torch.tensor(self._tokenizer(text.upper()).input_ids)
-        scores = heard.logits[0].log_softmax(-1)
-        spelling = nn.functional.ctc_loss(scores, letters, (len(scores),), (len(letters),), zero_infinity=True)
-        layers = (torch.stack(each.hidden_states[COMPARED_LAYERS]) for each in (heard, self.hear(real)))
-        return {"unlikeness": 1 - torch.cosine_similarity(*layers, -1).mean(), "spelling": spelling}
-
-
-def encode(audio: np.ndarray) -> np.ndarray:
-    audio, encoder = conditioner(augment.RATE_HZ).process(np.pad(audio, (0, 3200))), Encoder()
-    steps = audio[: len(audio) - len(audio) % STEP_SAMPLES].reshape(-1, STEP_SAMPLES)
-    return np.concatenate([encoder.step(step).shares() for step in steps])
-
-
-def example(utterance: Utterance, sounds: augment.Sounds, rng: np.random.Generator) -> tuple[np.ndarray, Tensor]:
-    """The encoder knows these recordings, so they are changed until its codes are as unsure as for a stranger."""
-    real = soundfile.read(utterance.path, dtype="float32")[0]
-    real = soxr.resample(real, augment.RATE_HZ * rng.uniform(0.88, 1.15), augment.RATE_HZ)
-    return encode(augment.degrade(real, sounds, rng)), torch.from_numpy(real)
+    def losses(self, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
+        shares = coded(self._classifier(batch.features, Past())).reshape(len(batch.features), -1, STATE_COUNT)
+        gains = torch.from_numpy(np.array([Fade().gains(each) for each in shares.detach().round(decimals=4).numpy()]))
+        scaled = self._voice.scaled(shares.detach().lerp(shares, self._reach), Past())
+        voices = (VOICES[name] for name in rng.choice([DEFAULT_VOICE, DEFAULT_VOICE, *VOICES], len(shares)))
+        made = torch.stack(list(map(render, scaled * self._voice.spread + self._voice.mean, gains, voices)))
+        real = batch.clean[:, :-LAG_SAMPLES]
+        made = made[:, LAG_SAMPLES:][:, : real.shape[1]]
+        losses = {"whisper": self._whisper.unlikeness(made, real)}
+        english = [row for row, targets in enumerate(batch.targets) if targets[0] != UNKNOWN][:1]
+        if english and rng.random() < _WAV2VEC2_SHARE:
+            losses["wav2vec2"] = self._wav2vec2.unlikeness(made[english], real[english])
+        now, before = (voice.scaled(shares.detach(), Past()) for voice in (self._voice, self._untuned))
+        return losses | {
+            "drift": regression_loss(now, before, gains),
+            "flutter": (now - before).diff(dim=1).abs().mean(),
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("speech", type=Path, nargs="+")
-    parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
-    parser.add_argument("--steps", type=int, default=700)
+    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--reach", type=float, default=1)
+    parser.add_argument("--adversary", type=float, default=0, help="the strength of its reversed gradient")
     args = parser.parse_args()
-    utterances = [each for each in read_training_corpus(args.speech) if 8 <= len(each.text.split()) <= 24]
-    random.Random(0).shuffle(utterances)
-    listener, sounds = Listener(), augment.Sounds(args.sounds)
-    network, checkpoint = Voice().eval(), args.work / "diction.pt"
-    if not resume(network, args.work / "voice.pt"):
-        raise SystemExit(f"{args.work} has no voice. Run training.voice first.")
-    untuned, descent, history = copy.deepcopy(network).requires_grad_(False), Descent(network, 3e-4, 0), []
-    for step in range(resume(network, checkpoint), args.steps):
-        rng, utterance = np.random.default_rng(step), utterances[step % len(utterances)]
-        shares, real = example(utterance, sounds, rng)
-        gains, codes = torch.from_numpy(Fade().gains(shares)), torch.from_numpy(shares)[None]
-        scaled = network.scaled(codes, Past())
-        voice = VOICES[rng.choice([DEFAULT_VOICE, DEFAULT_VOICE, *VOICES])]
-        made = render(scaled[0] * network.spread + network.mean, gains, voice)[LAG_SAMPLES:]
-        losses = listener.losses(made, real, utterance.text)
-        before = untuned.scaled(codes, Past())
-        losses["drift"] = regression_loss(scaled, before, gains)
-        losses["flutter"] = (scaled - before).diff(dim=1).abs().mean()
-        descent.step(sum(LOSS_WEIGHTS[name] * loss for name, loss in losses.items()), step / args.steps)
-        history.append([loss.item() for loss in losses.values()])
-        if (step + 1) % 25 == 0 or step + 1 == args.steps:
-            print(f"step {step + 1}: {', '.join(losses)} {np.mean(history[-25:], 0).round(3)}", flush=True)
-            save(network, step + 1, checkpoint)
-    export_voice(network, args.work)
+    classifier, voice, checkpoint = Classifier(), Voice().eval(), args.work / "diction.pt"
+    if not (resume(classifier, args.work / "classifier.pt") and resume(voice, args.work / "voice.pt")):
+        raise SystemExit(f"{args.work} lacks a model. Run training.classifier and training.voice first.")
+    labelled, held = Examples(args.work, validation=False), Examples(args.work, validation=True)
+    spoken, lesson = Examples(args.work, False, untranscribed=True), Lesson(classifier, voice, args.reach)
+    adversary, history = Adversary(labelled, args.adversary), {name: [] for name in LOSS_WEIGHTS}
+    descent, *others = Descent(voice, 6e-4, 0), Descent(classifier, 5e-4, 0.1), Descent(adversary, 3e-3, 0.1)
+    both = nn.ModuleList([classifier, voice, adversary])
+    for step in range(resume(both, checkpoint), args.steps):
+        classifier.eval()  # the voice must learn from codes as they are in use
+        losses = lesson.losses(spoken.batch(SPOKEN_CROPS, SPOKEN_STEPS, whole_speech=True), np.random.default_rng(step))
+        batch = labelled.batch(LABELLED_CROPS, CROP_STEPS)
+        scores = classifier.train()(batch.features, Past())
+        losses["states"] = nn.functional.nll_loss(scores, batch.targets.flatten())
+        losses |= adversary(coded(scores).reshape(LABELLED_CROPS, -1, STATE_COUNT), batch)
+        descent.step(sum(LOSS_WEIGHTS[name] * loss for name, loss in losses.items()), step / args.steps, *others)
+        for name, loss in losses.items():
+            history[name].append(loss.item())
+        if (step + 1) % 50 == 0 or step + 1 == args.steps:
+            means = ", ".join(f"{name} {np.mean(values[-50:]):.3f}" for name, values in history.items())
+            print(f"step {step + 1}: {means}, {validate(classifier, held)}", flush=True)
+            save(both, step + 1, checkpoint)
+    export_voice(voice, args.work)
+    export_classifier(classifier, labelled, args.work)
 
 
 if __name__ == "__main__":

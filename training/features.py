@@ -12,7 +12,7 @@ import soundfile
 import soxr
 
 from training import augment
-from training.corpus import read_training_corpus
+from training.corpus import check_trainable, read_training_corpus
 from training.untranscribed import passages
 from voiceveil.dsp.frames import STEP_SAMPLES
 from voiceveil.dsp.leveller import conditioner
@@ -44,14 +44,13 @@ class Extractor:
 
 def _recordings(args: argparse.Namespace) -> Iterator[tuple[str, str, np.ndarray]]:
     """The name, the speaker's sex where known, and the audio: of labelled and untranscribed speech, mixed."""
-    utterances = [
-        each for each in read_training_corpus(args.speech) if (args.work / "labels" / f"{each.name}.npy").exists()
-    ]
-    random.Random(args.seed).shuffle(utterances)
+    utterances = read_training_corpus(args.speech)
+    random.Random(0).shuffle(utterances)
+    labelled = (each for each in utterances if (args.work / "labels" / f"{each.name}.npy").exists())
     others = itertools.chain.from_iterable(itertools.zip_longest(*map(passages, args.untranscribed)))
-    for index, utterance in enumerate(utterances):
+    for index, utterance in enumerate(labelled):
         yield utterance.name, utterance.sex, soundfile.read(utterance.path, dtype="float32")[0]
-        if index % 3 == 0 and (audio := next(others, None)) is not None:
+        if index % 2 == 0 and (audio := next(others, None)) is not None:
             yield f"untranscribed{index}", "", audio
 
 
@@ -60,13 +59,14 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+", help="of which training.align has labelled some or all")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
+    parser.add_argument("--babble", type=Path, required=True, help="a folder of speech to mix into backgrounds")
     parser.add_argument("--untranscribed", type=Path, nargs="*", default=[], help="a folder for each language")
     parser.add_argument("--seed", type=int, default=0, help="each seed adds another version of the corpus")
     args = parser.parse_args()
     folder = args.work / "features"
     folder.mkdir(exist_ok=True)
     extract, sounds = Extractor(args.work), augment.Sounds(args.sounds)
-    others = augment.StoredSounds(args.speech[:1], count=100, seconds=45)
+    others = augment.StoredSounds([check_trainable(args.babble)], count=100, seconds=45)
     for index, (name, sex, audio) in enumerate(_recordings(args)):
         target = folder / f"{name}.{args.seed}.npz"
         if target.exists() or (args.seed and is_for_validation(name)):

@@ -12,7 +12,6 @@ from training.descent import Descent, resume, save
 from training.layers import Block, Past, export
 from voiceveil.dsp.frames import FRAMES_PER_STEP
 from voiceveil.dsp.vocoder import ENVELOPE, NOISE_SHARE, PARAMETER_COUNT, PITCH, VOICING
-from voiceveil.models.anonymizer import VOICE_LOOKAHEAD_FRAMES
 from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
@@ -52,14 +51,14 @@ class Voice(nn.Module):
 
 @torch.no_grad()
 def load_readings(work: Path) -> tuple[Tensor, Tensor]:
-    """All readings end to end: the codes, and the parameters that belong VOICE_LOOKAHEAD_FRAMES behind them."""
+    """All readings end to end: the codes, and the parameters that belong to them."""
     classifier = Classifier().eval()
     resume(classifier, work / "classifier.pt")
     all_shares, all_parameters = [], []
     for path in sorted((work / "readings").glob("*.npz")):
         with np.load(path) as stored:
             scores = classifier(torch.from_numpy(stored["rows"]).float()[None], Past()).numpy()
-            frames = np.arange(len(scores)) - LOOKAHEAD_FRAMES - VOICE_LOOKAHEAD_FRAMES
+            frames = np.arange(len(scores)) - LOOKAHEAD_FRAMES
             all_parameters.append(stored["parameters"].take(frames, 0, mode="clip"))
         all_shares.append(quantize(scores, np.exp(scores[:, SILENCE]) < 0.75).shares())
     return torch.from_numpy(np.concatenate(all_shares)), torch.from_numpy(np.concatenate(all_parameters))

@@ -14,10 +14,11 @@ from voiceveil.dsp.leveller import OffsetBlocker, conditioner
 from voiceveil.dsp.limiter import Limiter
 from voiceveil.dsp.masker import Masker
 from voiceveil.dsp.resample import Resampler
+from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, check_level
 from voiceveil.models.anonymizer import Anonymizer
 from voiceveil.models.hub import EXTRA_ADVICE
-from voiceveil.voices import CAST, DEFAULT_VOICE, VOICES, Voice, check_voice
+from voiceveil.voices import CAST, DEFAULT_VOICE, Voice, check_voice, settled, voice_named
 from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import phrases_of
 
@@ -30,9 +31,9 @@ MOST_CHANNELS = 64
 _LARGEST_SAMPLE = 1e10
 
 
-def _graph(level: str, voice_at: Callable[[int], Voice], rate_hz: int) -> Node:
+def _graph(level: str, voice_at: Callable[[int], Voice], rate_hz: int, keeps: tuple[str, ...]) -> Node:
     if level == "veil":
-        anonymizer = Anonymizer(voice_at)
+        anonymizer = Anonymizer(voice_at, keeps)
         return Paced(Chain(conditioner(rate_hz), anonymizer, Resampler(RATE_HZ, rate_hz), Limiter(rate_hz)))
     if level == "mask":
         return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
@@ -63,9 +64,11 @@ def as_samples(audio: ArrayLike) -> Samples:
 class Filter:
     """Filters one mono stream. The output does not depend on how the stream is cut into blocks."""
 
-    def __init__(self, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE) -> None:
-        self._voice = VOICES[check_voice(voice)]
-        self._graph = _graph(check_level(level), self._voice_at, check_rate(rate))
+    def __init__(
+        self, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE, keep: Iterable[str] = ()
+    ) -> None:
+        self._voice = voice_named(voice)
+        self._graph = _graph(check_level(level), self._voice_at, check_rate(rate), check_keeps(keep))
         self.delay_samples = round(self._graph.delay_s * rate)
         # Compiles the kernels and wakes the models, so that the first real block is on time.
         self._graph.process(silence(int(rate) // 20))
@@ -106,13 +109,15 @@ def filter_aligned(
     channels: int,
     level: str,
     voice: str,
+    keeps: tuple[str, ...] = (),
     speakers: NDArray[np.int64] | None = None,
 ) -> Iterator[Samples]:
     """Filters (samples, channels) blocks, and takes the delay out: the output has the input's length and timing."""
     if not 1 <= channels <= MOST_CHANNELS:
         raise ValueError(f"The audio has {channels} channels. Give 1 to {MOST_CHANNELS}, shaped (samples, channels).")
     filters = [
-        Filter(rate, level, voice) if speakers is None else _CastFilter(rate, speakers[:, n]) for n in range(channels)
+        Filter(rate, level, voice, keeps) if speakers is None else _CastFilter(rate, speakers[:, n])
+        for n in range(channels)
     ]
     early = filters[0].delay_samples
 
@@ -151,12 +156,14 @@ def spoken_again(blocks: Iterable[Samples], rate: int, voice: str, choices: Word
     )
 
 
-def anonymize(audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE) -> Samples:
+def anonymize(
+    audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE, keep: Iterable[str] = ()
+) -> Samples:
     """A whole recording, shaped (samples,) or (samples, channels), as float32 of the same shape and timing.
 
     At `words`, the length and the timing are the result's own.
     """
-    samples = as_samples(audio)
+    samples, voice, keeps = as_samples(audio), settled(voice), check_keeps(keep)
     if samples.ndim not in (1, 2):
         raise ValueError(f"The audio has the shape {samples.shape}. Give (samples,) or (samples, channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
@@ -164,4 +171,5 @@ def anonymize(audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: st
     if level == "words":
         spoken = spoken_again(blocks, rate, voice, WordsChoices())
         return spoken if samples.ndim == 1 else np.repeat(spoken[:, None], columns.shape[1], 1)
-    return np.concatenate(list(filter_aligned(blocks, rate, columns.shape[1], level, voice))).reshape(samples.shape)
+    filtered = filter_aligned(blocks, rate, columns.shape[1], level, voice, keeps)
+    return np.concatenate(list(filtered)).reshape(samples.shape)

@@ -18,7 +18,7 @@ import soundfile
 
 from benchmarks.network import ADDRESSES, Network
 from benchmarks.sound_server import Desktop, wait_until
-from tests.speech import RATE, holds_raw_voice, is_veiled_speech, words_found
+from tests.speech import RATE, holds_raw_voice, is_veiled_speech, pitch_hz, words_found
 from voiceveil.app.link import code
 from voiceveil.app.link.peers import find_peer
 from voiceveil.link import packets, wire
@@ -71,6 +71,21 @@ def test_speech_arrives_veiled_and_consent_holds_in_the_middle_of_a_stream(pulse
     take_sound(home)
     pulse.play(speech)
     assert not status["sending"] and not take_sound(home).any() and peers(home) == peers(pulse) == []
+
+
+def test_a_drawn_voice_reaches_the_receiver_and_what_is_kept_needs_consent(pulse, home, speech):
+    pair(pulse, home)
+    pulse.start_filter("--link", "home", "--voice", "drawn:12")
+    pulse.play(speech)
+    assert pitch_hz(take_sound(home)) > 200
+    assert "--allow mask" in pulse.voiceveil("keep", "intonation").stderr and pulse.status()["keep"] == []
+    pulse.voiceveil("stop")
+    pulse.voiceveil("link", "revoke", "home", check=True)
+    pair(pulse, home, "--allow", "mask")
+    pulse.start_filter("--link", "home", "--keep", "sex")
+    take_sound(home)
+    pulse.play(speech)
+    assert is_veiled_speech(sound := take_sound(home)) and pitch_hz(sound) < 135
 
 
 def test_it_reconnects_by_itself_and_the_receiver_can_revoke(pulse, home, speech):

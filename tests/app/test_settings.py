@@ -29,6 +29,7 @@ def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):
     [
         ('level = "off"', "mute, words, veil, mask"),
         ('voice = "mine"', "neutral, female, male"),
+        ('keep = "accent"', "intonation, sex, timbre"),
         ('levle = "mute"', "Use one of"),
         ('muted = "true"', "without quotes"),
         ("muted = 1", "true or false"),

@@ -25,6 +25,7 @@ NODES = {
     "mute": Mute,
     "anonymizer": lambda: Anonymizer(lambda _: VOICES["neutral"]),
     "veil": lambda: Filter(RATE),
+    "veil, keeping": lambda: Filter(RATE, keep=("intonation", "timbre")),
     "veil at 44.1 kHz": lambda: Filter(44_100),
     "mask": lambda: Filter(RATE, "mask"),
 }

@@ -27,7 +27,7 @@ JSON = st.recursive(
 def carried(audio, level):
     """The packets' bytes, and the receiver's sound."""
     outbox, inbox, sent, heard = Outbox(RATE, patient=False), Inbox(None), [], []
-    stream = CodesStream(RATE, "male", outbox) if level == "veil" else OpusStream(RATE, outbox)
+    stream = CodesStream(RATE, "male", outbox) if level == "veil" else OpusStream(RATE, Filter(RATE, "mask"), outbox)
     outbox.set_level(level)
     inbox.pull(RATE)
     for step in audio[: len(audio) // 640 * 640].reshape(-1, 640):

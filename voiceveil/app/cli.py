@@ -8,7 +8,7 @@ import click
 from voiceveil.app.commands import audit, data, devices, file, link, live, models, room, voiceprint
 
 _COMMANDS = (
-    *(live.run, live.status, live.level, live.voice, live.toggle, live.stop),
+    *(live.run, live.status, live.level, live.voice, live.keep, live.toggle, live.stop),
     *(devices.reroute, devices.release, devices.devices, devices.doctor, devices.autostart),
     *(
         file.file,

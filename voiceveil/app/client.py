@@ -77,7 +77,7 @@ def _answers(command: str, value: str | None, timeout_s: float | None) -> Iterat
 
 
 def _as_status(answer: dict[str, Any]) -> Status:
-    answer["raw_listeners"] = tuple(answer["raw_listeners"])
+    answer.update({key: tuple(answer[key]) for key in ("raw_listeners", "keep")})
     return Status(**answer)
 
 

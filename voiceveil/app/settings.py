@@ -11,8 +11,9 @@ from tomlkit.exceptions import TOMLKitError
 
 from voiceveil.app.atomic import atomically
 from voiceveil.app.room.estimate import DEFAULT_MICROPHONE, MICROPHONES_M
+from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, LEVELS
-from voiceveil.voices import DEFAULT_VOICE, VOICES
+from voiceveil.voices import DEFAULT_VOICE, check_voice
 from voiceveil.words.choices import REPLACEMENTS, WordsChoices
 
 VERSION = 1
@@ -27,6 +28,7 @@ class Settings:
     version: int = VERSION
     level: str = DEFAULT_LEVEL
     voice: str = DEFAULT_VOICE
+    keep: str = ""
     muted: bool = False
     input: str = ""
     last_input: str = ""
@@ -53,11 +55,11 @@ class Settings:
 _DEFAULTS = dataclasses.asdict(Settings())
 _CHOICES = {
     "level": tuple(LEVELS),
-    "voice": tuple(VOICES),
     "microphone_distance": tuple(MICROPHONES_M),
     "redact_with": REPLACEMENTS,
     "when_others_heard": ("notify", *RAISED_LEVELS),
 }
+_CHECKS = {"voice": check_voice, "keep": check_keeps}
 _EXPECTED = {bool: "true or false, without quotes", str: "a name in quotes", int: str(VERSION)}
 
 
@@ -72,6 +74,11 @@ def _problem(key: str, value: object) -> str | None:
         return f"{key} is {value!r}. Choose one of {', '.join(_CHOICES[key])}"
     if type(value) is not type(_DEFAULTS[key]):
         return f"{key} is {value!r}. Write {_EXPECTED[type(_DEFAULTS[key])]}"
+    if key in _CHECKS:
+        try:
+            _CHECKS[key](value)
+        except ValueError as error:
+            return f"{key} is wrong. {str(error).rstrip('.')}"
     if key == "version" and value != VERSION:
         return f"the file has version {value}, and this voiceveil reads {VERSION}. Upgrade voiceveil"
     return None

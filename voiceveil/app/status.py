@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from voiceveil.keeps import kept_in_words
 from voiceveil.levels import LEVELS
 
 STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
@@ -24,6 +25,12 @@ class Status:
     output_peak: float = 0
     link: str | None = None
     sending: bool = False
+    keep: tuple[str, ...] = ()
+
+    @property
+    def kept(self) -> str:
+        """What others hear of the user's own voice at `veil`, as the end of a sentence."""
+        return f", with {kept_in_words(self.keep)}" if self.keep and self.level == "veil" else ""
 
     def sentence(self) -> str:
         return f"{self._condition()} {self.destination()}".strip()
@@ -40,7 +47,8 @@ class Status:
         if self.state == "protecting" and self.level:
             if self.level == "mask":
                 return f"Weakly protecting: others hear {LEVELS[self.level].heard}."
-            return f"Protecting: others hear {LEVELS[self.level].heard} ({self.voice})."
+            how = "Partly protecting" if self.kept else "Protecting"
+            return f"{how}: others hear {LEVELS[self.level].heard} ({self.voice}){self.kept}."
         if self.state == "muted":
             return "Muted: others hear silence. `voiceveil toggle` unmutes."
         if self.problem == LOADING:
@@ -54,4 +62,4 @@ class Status:
         return self._news() != other._news()
 
     def _news(self) -> tuple[str | None, ...]:
-        return self.sentence(), self.level, self.voice, self.input
+        return self.sentence(), self.level, self.voice, self.input, *self.keep

@@ -14,12 +14,14 @@ from voiceveil.dsp.frames import FRAMES_PER_STEP
 from voiceveil.link.wire import LinkError
 from voiceveil.models.codes import CANDIDATES, STATE_COUNT, Codes
 from voiceveil.models.runtime import ASSETS
+from voiceveil.voices import NUMBER_BYTES, drawn, number_of
 
 PERIOD_S = 0.04
 PACKETS_PER_RECEIPT = 5
 OPUS_BYTES, _CODES_BYTES = 120, 19
 LONGEST_TEXT_BYTES = 1_000
 VOICE_NAMES = ("neutral", "female", "male")
+LAST_DRAWN = "the drawn voice that was last named"
 LAST = MUTED = 1
 _STATE_BITS, _RANK_BITS = 7, 3
 _WIDTHS = ([_STATE_BITS] * CANDIDATES + [_RANK_BITS] * (CANDIDATES - 1)) * FRAMES_PER_STEP
@@ -53,25 +55,29 @@ def models_id() -> str:
 
 
 def pack(packet: Packet, size: int) -> bytes:
-    number = packet.kind << 2 | VOICE_NAMES.index(packet.voice)
+    is_drawn = packet.voice not in VOICE_NAMES
+    number = packet.kind << 2 | (len(VOICE_NAMES) if is_drawn else VOICE_NAMES.index(packet.voice))
     if packet.codes:
         values = np.hstack([packet.codes.states, packet.codes.ranks[:, 1:]]).ravel().tolist()
         for value, width in zip(values, _WIDTHS, strict=True):
             number = number << width | value
         data = number.to_bytes(_CODES_BYTES)
     else:
-        data = bytes([number << 4 | packet.flags]) + packet.content
+        content = number_of(packet.voice).to_bytes(NUMBER_BYTES) if is_drawn else packet.content
+        data = bytes([number << 4 | packet.flags]) + content
     if len(data) > size:
         raise ValueError(f"a packet of {len(data)} bytes does not fit this pairing's {size}")
     return data.ljust(size, b"\0")
 
 
 def unpack(data: bytes) -> Packet:
-    kind, voice = Kind(data[0] >> 6), data[0] >> 4 & 3
-    if voice >= len(VOICE_NAMES):
+    kind, voice = Kind(data[0] >> 6), (*VOICE_NAMES, LAST_DRAWN)[data[0] >> 4 & 3]
+    if voice == LAST_DRAWN and kind == Kind.NOTHING:
+        return Packet(kind, drawn(data[1:]))
+    if voice == LAST_DRAWN and kind != Kind.CODES:
         raise LinkError("A packet names an unknown voice.")
     if kind != Kind.CODES:
-        return Packet(kind, VOICE_NAMES[voice], data[0] & 15, data[1:].rstrip(b"\0") if kind == Kind.TEXT else data[1:])
+        return Packet(kind, voice, data[0] & 15, data[1:].rstrip(b"\0") if kind == Kind.TEXT else data[1:])
     number, values = int.from_bytes(data[:_CODES_BYTES]), []
     for width in reversed(_WIDTHS):
         number, value = divmod(number, 1 << width)
@@ -79,7 +85,7 @@ def unpack(data: bytes) -> Packet:
     states, ranks = np.hsplit(np.array(values[::-1], np.uint8).reshape(FRAMES_PER_STEP, -1), [CANDIDATES])
     if states.max() >= STATE_COUNT:
         raise LinkError("A packet names an unknown sound.")
-    return Packet(kind, VOICE_NAMES[voice], codes=Codes(states, np.pad(ranks, ((0, 0), (1, 0)))))
+    return Packet(kind, voice, codes=Codes(states, np.pad(ranks, ((0, 0), (1, 0)))))
 
 
 def text_packets(text: str, voice: str) -> list[Packet]:

@@ -11,12 +11,12 @@ from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.timbre import TimbreShift
 from voiceveil.models.codes import SILENCE, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
+from voiceveil.models.keeper import Keeper
 from voiceveil.models.runtime import ASSETS, StreamingModel
 from voiceveil.voices import Voice
 
-VOICE_LOOKAHEAD_FRAMES = 0
 _FADE_FRAMES = 8
-_shift_to = functools.cache(TimbreShift)
+_shift_to = functools.lru_cache(32)(TimbreShift)
 
 
 class Fade:
@@ -34,7 +34,7 @@ class Fade:
 
 
 class Speaker:
-    """Turns codes into sound. It never sees the input's samples."""
+    """Turns codes into sound. Without a Keeper, nothing else of the input reaches it."""
 
     def __init__(self, voice: Voice) -> None:
         self._model, self.voice = StreamingModel(ASSETS / "voice.onnx"), voice
@@ -46,18 +46,22 @@ class Speaker:
         self._vocoder.reset()
         self._fade = Fade()
 
-    def speak(self, codes: Codes) -> Samples:
-        shares = codes.shares()
-        shift = _shift_to(self.voice.pitch_hz, self.voice.formants)
-        return self._vocoder.speak(shift.apply(self._model.step(shares)), self._fade.gains(shares))
+    def speak(self, codes: Codes, keeper: Keeper | None = None) -> Samples:
+        shares, voice = codes.shares(), keeper.voice(self.voice) if keeper else self.voice
+        parameters = self._model.step(shares)
+        if keeper:
+            keeper.restore(parameters)
+        shift = _shift_to(voice.pitch_hz, voice.formants, voice.quirks)
+        return self._vocoder.speak(shift.apply(parameters), self._fade.gains(shares))
 
 
 class Anonymizer:
     """The node at the heart of `veil`, at the models' own rate. `voice_at` gives the voice for each frame's number."""
 
-    delay_s = (FRAMES_PER_STEP + LOOKAHEAD_FRAMES + VOICE_LOOKAHEAD_FRAMES) * FRAME_S + vocoder.Vocoder.delay_s
+    delay_s = (FRAMES_PER_STEP + LOOKAHEAD_FRAMES) * FRAME_S + vocoder.Vocoder.delay_s
 
-    def __init__(self, voice_at: Callable[[int], Voice]) -> None:
+    def __init__(self, voice_at: Callable[[int], Voice], keeps: tuple[str, ...] = ()) -> None:
+        self._keeps = keeps
         self._voice_at, self._encoder, self._speaker = voice_at, Encoder(), Speaker(voice_at(0))
         self.reset()
 
@@ -65,12 +69,15 @@ class Anonymizer:
         self._encoder.reset()
         self._speaker.reset()
         self._heard, self._spoken = silence(0), silence(STEP_SAMPLES)
-        self._frame = -LOOKAHEAD_FRAMES
+        self._frame, self._keeper = -LOOKAHEAD_FRAMES, Keeper(self._keeps) if self._keeps else None
 
     def _step(self, audio: Samples) -> Samples:
         self._speaker.voice = self._voice_at(max(0, self._frame))
         self._frame += FRAMES_PER_STEP
-        return self._speaker.speak(self._encoder.step(audio))
+        codes = self._encoder.step(audio)
+        if self._keeper:
+            self._keeper.hear(audio, codes)
+        return self._speaker.speak(codes, self._keeper)
 
     def process(self, block: Samples) -> Samples:
         heard = np.concatenate([self._heard, block])

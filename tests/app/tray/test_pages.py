@@ -9,6 +9,7 @@ from voiceveil.app.link.peers import load_peers
 from voiceveil.app.room.tact import stored_answers
 from voiceveil.app.settings import load_settings
 from voiceveil.app.tray.remote import change_settings
+from voiceveil.keeps import KEEPS
 
 
 def open_page(app, name):
@@ -97,3 +98,16 @@ def test_a_voiceprint_is_made_and_tried_from_the_microphone_and_then_erased(puls
     data.erase.click()
     answer(question(qtbot, app), "Erase")
     qtbot.waitUntil(lambda: "trial" not in data.text.toPlainText(), **WAIT)
+
+
+def test_keeping_something_asks_first_and_shows_as_less_protection(pulse, app, qtbot):
+    boxes, _call = open_page(app, "voice").keep.boxes, pulse.record()
+    for name in ("sex", "timbre"):
+        boxes[name].click()
+        box = question(qtbot, app)
+        assert KEEPS[name].cost in box.text() and name not in pulse.status()["keep"]
+        answer(box, f"Keep {name}")
+        qtbot.waitUntil(lambda name=name: app.line.status.keep == (name,), **WAIT)
+    shows(qtbot, app, "Partly protected")
+    boxes["timbre"].click()
+    shows(qtbot, app, "Protected")

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from voiceveil.app.commands.models import agreed, chosen, model_options, obtain, speaker_model
-from voiceveil.app.commands.options import EXISTING, FILE, LEVEL, LEVEL_HELP, PATH, VOICE, VOICE_HELP
+from voiceveil.app.commands.options import (
+    EXISTING,
+    FILE,
+    KEEP_FORMS,
+    KEEP_HELP,
+    LEVEL,
+    LEVEL_HELP,
+    PATH,
+    VOICE,
+    VOICE_FORMS,
+    VOICE_HELP,
+)
+from voiceveil.keeps import KEEPS, check_keeps
 from voiceveil.levels import DEFAULT_LEVEL
 from voiceveil.models.hub import EXTRA_ADVICE
 from voiceveil.voices import CAST, DEFAULT_VOICE
@@ -44,7 +56,8 @@ def _wording(level: str, voice: str, transcribed: bool, yes: bool, given: dict[s
 @click.argument("source", metavar="IN", type=EXISTING)
 @click.argument("target", metavar="OUT", type=PATH)
 @click.option("--level", type=LEVEL, default=DEFAULT_LEVEL, show_default=True, help=LEVEL_HELP)
-@click.option("--voice", type=VOICE, default=DEFAULT_VOICE, help=VOICE_HELP)
+@click.option("--voice", type=VOICE, metavar=VOICE_FORMS, default=DEFAULT_VOICE, help=VOICE_HELP)
+@click.option("--keep", multiple=True, metavar=KEEP_FORMS, help=KEEP_HELP)
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True, help="Recordings to do at once.")
 @click.option("--overwrite", is_flag=True, help="Replace results that exist already.")
 @click.option("--rename", is_flag=True, help="Give a folder's results neutral names.")
@@ -65,6 +78,7 @@ def file(
     target: Path,
     level: str,
     voice: str,
+    keep: tuple[str, ...],
     jobs: int,
     overwrite: bool,
     rename: bool,
@@ -77,6 +91,7 @@ def file(
     """Anonymize a recording, or a folder of them."""
     import signal
 
+    from voiceveil.app.aliases import resolve_voice
     from voiceveil.app.files import plan
     from voiceveil.app.files.batch import run_batch
     from voiceveil.app.files.job import Treatment
@@ -90,9 +105,11 @@ def file(
         click.echo(f"Skipped {path}: {'a link to a folder' if path.is_dir() else 'not a recording'}.", err=True)
     if transcript:
         plan.with_transcripts(work, transcript, source.is_dir())
-    if speakers and (level != "veil" or voice != DEFAULT_VOICE):
+    if (keeps := check_keeps(",".join(keep))) and level != "veil":
+        raise ValueError("--keep is for the level veil. Leave out one of --keep and --level.")
+    if speakers and (level != "veil" or voice != DEFAULT_VOICE or keeps):
         raise ValueError(
-            "--speakers is for the level veil, and chooses the voices itself. Leave out --level and --voice."
+            "--speakers is for the level veil, and chooses the voices itself. Leave out --level, --voice and --keep."
         )
     casting = Casting(speaker_model(None, yes), None if speakers == "auto" else int(speakers)) if speakers else None
     wording = _wording(level, voice, bool(transcript), yes, words)
@@ -104,7 +121,9 @@ def file(
         work = plan.with_transcripts(work, transcript, source.is_dir())
     if level == "mask":
         click.echo("The level mask keeps the speaker's own voice. It is not anonymous.", err=True)
-    failures = run_batch(work, Treatment(level, voice, overwrite, wording, casting), jobs)
+    for name in keeps:
+        click.echo(f"Keeping {name}: {KEEPS[name].cost}", err=True)
+    failures = run_batch(work, Treatment(level, resolve_voice(voice), overwrite, wording, casting, keeps), jobs)
     if source.is_dir():
         click.echo(f"Wrote {len(work) - failures} of {len(work)} recordings to {target}.", err=True)
     sys.exit(1 if failures else 0)

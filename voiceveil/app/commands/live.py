@@ -9,15 +9,26 @@ import click
 
 from voiceveil.app import client
 from voiceveil.app.commands.models import agreed, chosen, obtain
-from voiceveil.app.commands.options import LEVEL, LEVEL_HELP, VOICE, VOICE_HELP, as_json
+from voiceveil.app.commands.options import (
+    KEEP_FORMS,
+    KEEP_HELP,
+    LEVEL,
+    LEVEL_HELP,
+    VOICE,
+    VOICE_FORMS,
+    VOICE_HELP,
+    as_json,
+)
 from voiceveil.app.status import STOPPED_ADVICE, Status
+from voiceveil.keeps import KEEPS, check_keeps
 from voiceveil.platform.systems import sound_server
 from voiceveil.words.catalog import needed_files
 
 
 @click.command()
 @click.option("--level", type=LEVEL, help=f"{LEVEL_HELP}  [default: the stored level]")
-@click.option("--voice", type=VOICE, help=f"{VOICE_HELP}  [default: the stored voice]")
+@click.option("--voice", type=VOICE, metavar=VOICE_FORMS, help=f"{VOICE_HELP}  [default: the stored voice]")
+@click.option("--keep", multiple=True, metavar=KEEP_FORMS, help=f"{KEEP_HELP}  [default: the stored choice]")
 @click.option("--input", "source", metavar="NAME|-", help="A microphone, or - for raw 16-bit mono PCM on stdin.")
 @click.option(
     "--output", metavar="NAME|-", help="An output device, or - for stdout.  [default: the virtual microphone]"
@@ -29,6 +40,7 @@ from voiceveil.words.catalog import needed_files
 def run(
     level: str | None,
     voice: str | None,
+    keep: tuple[str, ...],
     source: str | None,
     output: str | None,
     rate: int | None,
@@ -48,7 +60,8 @@ def run(
         raise ValueError("Live, only the level words can redact. Add --level words.")
     if level == "words":
         obtain(needed_files(chosen(redact=redact or None), *[voice or load_settings().voice] * (not link)), yes)
-    run_service(Options(level, voice, source, "-" if link else output, rate, redact, link))
+    keeps = check_keeps(",".join(keep)) if keep else None
+    run_service(Options(level, voice, source, "-" if link else output, rate, redact, link, keeps))
     # The audio thread may be inside a model or a blocked read, where the interpreter's own clean-up can crash.
     os._exit(0)
 
@@ -96,10 +109,18 @@ def level(name: str, yes: bool) -> None:
 
 
 @click.command(epilog=VOICE_HELP)
-@click.argument("name", type=VOICE)
+@click.argument("name", type=VOICE, metavar=VOICE_FORMS)
 def voice(name: str) -> None:
     """Change the running filter's voice, and store it."""
     click.echo(f"The voice is {client.ask('voice', name).voice}.")
+
+
+@click.command(epilog=KEEP_HELP)
+@click.argument("names", nargs=-1, required=True, metavar=f"{KEEP_FORMS}...")
+def keep(names: tuple[str, ...]) -> None:
+    """Choose what the running filter keeps of your voice at veil, and store it."""
+    status = client.ask("keep", ",".join(names))
+    click.echo("\n".join([status.sentence(), *(f"Keeping {name}: {KEEPS[name].cost}" for name in status.keep)]))
 
 
 @click.command()

@@ -4,13 +4,19 @@ from pathlib import Path
 
 import click
 
+from voiceveil.keeps import KEEPS, NOTHING
 from voiceveil.levels import LEVELS
-from voiceveil.voices import VOICES
+from voiceveil.voices import ALIAS, RANDOM, VOICES, check_voice
 
 LEVEL = click.Choice(list(LEVELS), case_sensitive=False)
 LEVEL_HELP = "What others hear. " + " ".join(f"{name}: {level.heard}." for name, level in LEVELS.items())
-VOICE = click.Choice(list(VOICES), case_sensitive=False)
-VOICE_HELP = "The voice that others hear. The default, neutral, is the largest crowd to hide in."
+VOICE, VOICE_FORMS = check_voice, "|".join([*VOICES, RANDOM, f"{ALIAS}NAME"])
+VOICE_HELP = (
+    "The voice that others hear. The default, neutral, is the largest crowd to hide in. random is drawn for each run, "
+    "and an alias is the same each day."
+)
+KEEP_FORMS = "|".join([*KEEPS, NOTHING])
+KEEP_HELP = "At veil, give back some of your own voice. " + " ".join(f"{n}: {keep.cost}" for n, keep in KEEPS.items())
 PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

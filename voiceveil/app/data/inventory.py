@@ -15,7 +15,7 @@ from voiceveil.app.link.peers import Peer, day_of, load_peers
 from voiceveil.app.settings import load_settings, settings_path
 
 EXPORT_VERSION = 1
-ERASE_QUESTION = "Erase your answers, voiceprints, pairings and records for good?"
+ERASE_QUESTION = "Erase your answers, voiceprints, aliases, pairings and records for good?"
 
 
 def inventory() -> dict[str, Any]:
@@ -32,6 +32,7 @@ def inventory() -> dict[str, Any]:
         "room_answers": room.get("answers", []),
         "pooled_room_model": room.get("pooled"),
         "own_voice": vault.read("own-voice") or None,
+        "has_alias_secret": bool(vault.read("aliases")),
         "voiceprints": [
             {"service": name, "encrypted": each["encrypted"], "local": not each["peer"], "since": each["since"]}
             for name, each in keys.items()
@@ -55,6 +56,7 @@ def describe() -> str:
     )
     stored += ["A pooled room model"] * bool(found["pooled_room_model"])
     stored += ["Noisy statistics that were shown to you, and not sent"] * bool(found["drawn_but_not_sent"])
+    stored += ["The secret from which your aliases' voices are drawn"] * found["has_alias_secret"]
     if found["own_voice"]:
         stored.append(f"A template of your voice, for “only my voice”, since {day_of(found['own_voice']['since'])}")
     stored += [

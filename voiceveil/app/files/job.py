@@ -39,6 +39,7 @@ class Treatment:
     overwrite: bool
     wording: "Wording | None" = None
     casting: Casting | None = None
+    keeps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,9 @@ def _with_timing_kept(
     blocks: Iterable[Samples] = apply_cuts(
         map(watch.before.note, _counted(recording, advance, share)), cuts, rate_hz, False
     )
-    blocks = filter_aligned(blocks, rate_hz, channels, how.level, how.voice, turns.speakers if turns else None)
+    blocks = filter_aligned(
+        blocks, rate_hz, channels, how.level, how.voice, how.keeps, turns.speakers if turns else None
+    )
     blocks = map(watch.after.note, apply_cuts(blocks, cuts, rate_hz, True))
     yield from without_bleed(blocks, turns, rate_hz) if turns else blocks
     notes.remarks += [

@@ -12,7 +12,7 @@ from voiceveil.link.opus import OpusDecoder
 from voiceveil.link.packets import LAST, LONGEST_TEXT_BYTES, MUTED, Kind, Packet
 from voiceveil.link.wire import LinkError
 from voiceveil.models.anonymizer import Speaker
-from voiceveil.voices import DEFAULT_VOICE, VOICES
+from voiceveil.voices import DEFAULT_VOICE, VOICES, voice_named
 from voiceveil.words.reader import Reader
 
 _CUSHION, _URGENT, _LONGEST = (round(seconds * RATE_HZ) for seconds in (0.005, 0.12, 0.32))
@@ -27,7 +27,8 @@ class Inbox:
         self._reader_of, self._lock = reader_of, threading.Lock()
         self._sound, self._reading = silence(_CUSHION), silence(0)
         self._least, self._counted, self._surplus = _LONGEST, 0, 0
-        self._speaker = Speaker(VOICES[DEFAULT_VOICE])
+        self._drawn = VOICES[DEFAULT_VOICE]
+        self._speaker = Speaker(self._drawn)
         self._opus, self._text, self._mutes = OpusDecoder(), b"", 0
         self._texts: queue.Queue[tuple[int, str, str] | None] = queue.Queue()
         self._reader = threading.Thread(target=self._read_aloud, daemon=True)
@@ -36,8 +37,10 @@ class Inbox:
     def accept(self, packet: Packet) -> None:
         sound = silence(STEP_SAMPLES)
         if packet.codes:
-            self._speaker.voice = VOICES[packet.voice]
+            self._speaker.voice = VOICES.get(packet.voice, self._drawn)
             sound = self._speaker.speak(packet.codes)
+        elif packet.voice not in VOICES:
+            self._drawn = voice_named(packet.voice)
         elif packet.kind == Kind.OPUS:
             sound = self._opus.decode(packet.content)
         elif packet.kind == Kind.TEXT:

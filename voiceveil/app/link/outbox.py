@@ -103,9 +103,10 @@ class CodesStream:
 
 
 class OpusStream:
-    def __init__(self, rate_hz: int, outbox: Outbox) -> None:
-        self._filter, self._resampler = Filter(rate_hz, "mask"), Resampler(rate_hz, RATE_HZ)
-        self._encoder, self._outbox, self.delay_samples = OpusEncoder(), outbox, round(PERIOD_S * rate_hz)
+    def __init__(self, rate_hz: int, local: Filter, outbox: Outbox) -> None:
+        self._filter, self._resampler = local, Resampler(rate_hz, RATE_HZ)
+        self._encoder, self._outbox = OpusEncoder(), outbox
+        self.delay_samples = local.delay_samples + round(PERIOD_S * rate_hz)
 
     def process(self, block: Samples) -> Samples:
         step = self._resampler.process(self._filter.process(block))

@@ -10,9 +10,19 @@ import time
 from voiceveil.app.link.ledger import note_sending
 from voiceveil.app.link.outbox import Outbox
 from voiceveil.app.link.peers import Peer, PeerWatch
+from voiceveil.keeps import kept_in_words
 from voiceveil.levels import is_weaker
 from voiceveil.link import wire
-from voiceveil.link.packets import LEVEL_OF, PACKETS_PER_RECEIPT, PERIOD_S, models_id, pack, packet_bytes
+from voiceveil.link.packets import (
+    LEVEL_OF,
+    PACKETS_PER_RECEIPT,
+    PERIOD_S,
+    VOICE_NAMES,
+    Packet,
+    models_id,
+    pack,
+    packet_bytes,
+)
 
 # A packet leaves this long after its step was heard, however long the work on it took.
 _WORK_S = 0.012
@@ -27,6 +37,7 @@ class Sender:
         self._words_problem: str | None = None
         self._channel: wire.Channel | None = None
         self._unconfirmed, self._using = 0, threading.Lock()
+        self._told: tuple[wire.Channel | None, str] | None = None
         self.settled = threading.Event()
 
     @property
@@ -36,7 +47,11 @@ class Sender:
     def problem(self, level: str) -> str | None:
         return self._problem or (self._words_problem if level == "words" else None)
 
-    def check_level(self, level: str) -> str:
+    def check_level(self, level: str, keeps: tuple[str, ...] = ()) -> str:
+        if level == "veil" and keeps and is_weaker("mask", self.peer.weakest):
+            raise ValueError(
+                f"{self.peer.name} may not get {kept_in_words(keeps)}. Keep nothing, or pair again with --allow mask."
+            )
         if is_weaker(level, self.peer.weakest):
             raise ValueError(
                 f"{self.peer.name} may get nothing weaker than {self.peer.weakest}. "
@@ -88,21 +103,24 @@ class Sender:
                 lead_s = (self._outbox.step_arrived_at + _WORK_S - due + PERIOD_S / 2) % PERIOD_S - PERIOD_S / 2
                 due += lead_s / 30
             time.sleep(max(0, due - time.monotonic() - 0.001))
-            packet = self._outbox.take()
+            packet, channel = self._outbox.take(), self._channel
+            # A drawn voice's number takes the place of one packet, at the start and after each change.
+            if packet.voice not in VOICE_NAMES and self._told != (channel, packet.voice):
+                packet, self._told = Packet(voice=packet.voice), (channel, packet.voice)
             try:
                 self.check_level(LEVEL_OF[packet.kind])
                 self.peer.check_current()
                 data = pack(packet, packet_bytes(self.peer.weakest))
                 # Packing codes takes longer than packing nothing, which must not show in when the packet leaves.
                 time.sleep(max(0, due - time.monotonic()))
-                self._send(data)
+                self._send(data, channel)
             except (OSError, ValueError) as error:
                 lost = f"The link to {self.peer.name} broke, and is made again."
                 self._hang_up(str(error) if isinstance(error, wire.LinkError | ValueError) else lost)
 
-    def _send(self, data: bytes) -> None:
+    def _send(self, data: bytes, meant_for: wire.Channel | None) -> None:
         with self._using:
-            if not self._channel:
+            if not self._channel or self._channel is not meant_for:
                 return
             self._channel.socket.send(data)
             self._unconfirmed += 1

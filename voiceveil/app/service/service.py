@@ -26,6 +26,7 @@ from voiceveil.app.service.streams import Streams
 from voiceveil.app.service.switch import Switch
 from voiceveil.app.settings import Settings, load_settings, save_settings
 from voiceveil.app.status import STOPPED_ADVICE, Status
+from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, check_level, is_weaker
 from voiceveil.platform import desktop, systemd
 from voiceveil.platform.ports import DeviceError
@@ -46,6 +47,7 @@ class Options:
     rate_hz: int | None = None
     redact: bool = False
     link: str | None = None
+    keeps: tuple[str, ...] | None = None
 
 
 def _say(text: str) -> None:
@@ -79,9 +81,10 @@ class Service:
         self._settings = settings
         outbox = Outbox(rate_hz, patient=options.input == "-") if peer else None
         self._sender = Sender(peer, outbox, settings.language) if peer and outbox else None
-        self._allowed(self._unmuted_level)
-        self._streams = Streams(rate_hz, self._words_choices(), options.input == "-", outbox)
-        level, voice = "mute" if settings.muted else chosen, options.voice or settings.voice
+        keeps = check_keeps(settings.keep) if options.keeps is None else options.keeps
+        self._allowed(self._unmuted_level, keeps)
+        self._streams = Streams(rate_hz, self._words_choices(), keeps, options.input == "-", outbox)
+        level, voice = "mute" if settings.muted else chosen, check_voice(options.voice or settings.voice)
         self._switch = Switch(rate_hz, level, voice, self._streams.open)
         self._switch.gate = self._streams.gate(settings)
         self._engine = Engine(self._router, options.input == "-", rate_hz, self._switch, settings.echo_cancel, outbox)
@@ -92,8 +95,8 @@ class Service:
         self._stopping = asyncio.Event()
         self._crash: BaseException | None = None
 
-    def _allowed(self, level: str) -> str:
-        return self._sender.check_level(level) if self._sender else level
+    def _allowed(self, level: str, keeps: tuple[str, ...]) -> str:
+        return self._sender.check_level(level, keeps) if self._sender else level
 
     def _words_choices(self) -> WordsChoices:
         return dataclasses.replace(self._settings.words, redact=self._settings.redact or self._options.redact)
@@ -117,6 +120,7 @@ class Service:
             problem=problem,
             unmuted_level=self._unmuted_level,
             link=self._options.link,
+            keep=self._streams.keeps,
             sending=bool(sender and sender.sending),
             input_peak=round(engine.input_peak * flowing, 4),
             output_peak=round(engine.output_peak * flowing, 4),
@@ -152,7 +156,7 @@ class Service:
             switch.select(self._unmuted_level if switch.level == "mute" else "mute", switch.voice)
             self._store(muted=switch.level == "mute")
         elif command == "level":
-            switch.select(self._allowed(check_level(value)), switch.voice)
+            switch.select(self._allowed(check_level(value), self._streams.keeps), switch.voice)
             if switch.level == "mute":
                 self._store(muted=True)
             else:
@@ -161,6 +165,8 @@ class Service:
         elif command == "voice":
             switch.select(switch.level, check_voice(value))
             self._store(voice=switch.voice)
+        elif command == "keep":
+            self._keep(check_keeps(value))
         elif command == "input":
             if not self._router or self._options.input == "-" or not isinstance(value, str):
                 raise ValueError("The input must be a microphone's name, and can't change while it is stdin.")
@@ -184,6 +190,16 @@ class Service:
         elif command != "status":
             raise ValueError(f"There is no command {command!r}. See the control socket in docs/live.md.")
         return self.status()
+
+    def _keep(self, keeps: tuple[str, ...]) -> None:
+        self._allowed(self._unmuted_level, keeps)
+        before, self._streams.keeps = self._streams.keeps, keeps
+        try:
+            self._switch.select(self._switch.level, self._switch.voice, afresh=self._switch.level == "veil")
+        except (OSError, ValueError):
+            self._streams.keeps = before  # the old stream still runs, and the status must say so
+            raise
+        self._store(keep=", ".join(keeps))
 
     def _store(self, **changes: str | bool) -> None:
         self._announce()

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 
+from voiceveil.app.aliases import resolve_voice
 from voiceveil.app.link.outbox import CodesStream, OpusStream, Outbox
 from voiceveil.app.service.switch import Stream
 from voiceveil.app.service.words_stream import WordsStream
@@ -11,9 +12,10 @@ from voiceveil.app.settings import Settings
 from voiceveil.app.voiceprints.own_voice import load_template
 from voiceveil.dsp.graph import silence
 from voiceveil.filter import Filter
+from voiceveil.keeps import as_weak_as
 from voiceveil.models.own_voice_gate import OwnVoiceGate
 from voiceveil.models.speaker import load_speaker_model
-from voiceveil.voices import DEFAULT_VOICE
+from voiceveil.voices import DEFAULT_VOICE, VOICES
 from voiceveil.words.choices import WordsChoices
 
 _SHOWN_SENTENCES, _SHOWN_S = 30, 120
@@ -22,8 +24,10 @@ _SHOWN_SENTENCES, _SHOWN_S = 30, 120
 class Streams:
     """`patient` is for input from a pipe, of which nothing is dropped. With an `outbox`, the streams post to it."""
 
-    def __init__(self, rate_hz: int, choices: WordsChoices, patient: bool, outbox: Outbox | None) -> None:
-        self._outbox, self._voice = outbox, DEFAULT_VOICE
+    def __init__(
+        self, rate_hz: int, choices: WordsChoices, keeps: tuple[str, ...], patient: bool, outbox: Outbox | None
+    ) -> None:
+        self._outbox, self._voice, self.keeps = outbox, DEFAULT_VOICE, keeps
         self.choices, self._rate_hz, self._patient = choices, rate_hz, patient
         self._words: WordsStream | None = None
         self._spoken: deque[tuple[float, str]] = deque(maxlen=_SHOWN_SENTENCES)
@@ -31,18 +35,21 @@ class Streams:
             Filter(rate_hz, level, DEFAULT_VOICE)
 
     def open(self, level: str, voice: str) -> Stream:
-        orders, self._voice = Orders(self.choices, None if self._outbox else voice, self._rate_hz, self._patient), voice
+        # Muting must work even while an alias's secret is out of reach.
+        drawn = resolve_voice(voice) if level == "veil" else DEFAULT_VOICE
+        self._voice = voice if voice in VOICES else DEFAULT_VOICE
+        orders = Orders(self.choices, None if self._outbox else self._voice, self._rate_hz, self._patient)
+        sent_as = as_weak_as(level, self.keeps)
         if self._outbox:
-            self._outbox.set_level(level)
+            self._outbox.set_level(sent_as)
         # The worker takes seconds to start, so it stays through a mute.
         if self._words and level != "mute" and (level != "words" or self._words.orders != orders):
             self.close()
-        if self._outbox and level == "veil":
-            return CodesStream(self._rate_hz, voice, self._outbox)
-        if self._outbox and level == "mask":
-            return OpusStream(self._rate_hz, self._outbox)
+        if self._outbox and sent_as == "veil":
+            return CodesStream(self._rate_hz, drawn, self._outbox)
         if level != "words":
-            return Filter(self._rate_hz, level, voice)
+            local = Filter(self._rate_hz, level, drawn, self.keeps)
+            return OpusStream(self._rate_hz, local, self._outbox) if self._outbox and sent_as == "mask" else local
         self._words = self._words or WordsStream(orders, self._note)
         return self._words
 

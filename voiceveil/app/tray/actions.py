@@ -1,12 +1,14 @@
 """What the menu and the window can do, with the questions that come first."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from PyQt6.QtWidgets import QApplication, QWidget
 
 from voiceveil.app.tray import remote
 from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.look import ask
+from voiceveil.keeps import KEEPS
 from voiceveil.levels import LEVELS, is_weaker
 
 
@@ -34,8 +36,18 @@ class Actions:
         if not is_weaker(level, self._line.status.level or "mute"):
             self._line.send("level", level)
         else:
-            consequence = f"Others will hear {LEVELS[level].heard}."
+            consequence = f"Others will hear {LEVELS[level].heard}{replace(self._line.status, level=level).kept}."
             self._lowering(consequence, f"&Switch to {level}", lambda: self._line.send("level", level), level == "mask")
+
+    def set_kept(self, name: str, kept: bool) -> None:
+        """Sex and timbre take each other's place."""
+        dropped = {name} if not kept or name == "intonation" else {"sex", "timbre"}
+        names = ",".join([*(each for each in self._line.status.keep if each not in dropped), *[name] * kept])
+        if kept:
+            consequence = f"At veil, others will hear {KEEPS[name].heard}: {KEEPS[name].cost}"
+            self._lowering(consequence, f"&Keep {name}", lambda: self._line.send("keep", names), True)
+        else:
+            self._line.send("keep", names)
 
     def toggle(self) -> None:
         status = self._line.status

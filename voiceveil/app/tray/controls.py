@@ -1,11 +1,13 @@
 """The parts of the window that show the service's state and change it."""
 
+import functools
 import math
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QShowEvent
 from PyQt6.QtWidgets import (
     QButtonGroup,
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QGridLayout,
@@ -19,9 +21,10 @@ from PyQt6.QtWidgets import (
 from voiceveil.app.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
+from voiceveil.keeps import KEEPS
 from voiceveil.levels import LEVELS
 from voiceveil.platform.ports import Device
-from voiceveil.voices import VOICES
+from voiceveil.voices import RANDOM, VOICES
 
 _METER_RANGE_DB = 60
 
@@ -95,6 +98,28 @@ class LevelChoice(QWidget):
             self.buttons[status.level].setChecked(True)
 
 
+class KeepChoice(QWidget):
+    def __init__(self, line: remote.Remote, actions: Actions) -> None:
+        super().__init__()
+        rows = QVBoxLayout(self)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.setSpacing(2)
+        self.boxes = {name: QCheckBox(f"At veil, keep {keep.heard}") for name, keep in KEEPS.items()}
+        for name, box in self.boxes.items():
+            detail = look.label(KEEPS[name].cost.capitalize(), scale=0.9)
+            detail.setContentsMargins(24, 0, 0, 4)
+            box.setAccessibleDescription(detail.text())
+            box.clicked.connect(functools.partial(actions.set_kept, name))
+            rows.addWidget(box)
+            rows.addWidget(detail)
+        line.reported.connect(self._show)
+
+    def _show(self, status: Status) -> None:
+        self.setEnabled(status.level is not None)
+        for name, box in self.boxes.items():
+            box.setChecked(name in status.keep)
+
+
 def choice_of(names: list[str], accessible_name: str) -> QComboBox:
     return look.choice({name: name.capitalize() for name in names}, accessible_name)
 
@@ -114,7 +139,7 @@ class SoundPath(QWidget):
     def __init__(self, line: remote.Remote) -> None:
         super().__init__()
         self._line = line
-        self.microphone, self.voice = choice_of([], "Microphone"), choice_of(list(VOICES), "Voice")
+        self.microphone, self.voice = choice_of([], "Microphone"), choice_of([*VOICES, RANDOM], "Voice")
         self.microphone.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.meter_in, self.meter_out = _meter("What the microphone hears"), _meter("What others hear")
         self.delay = look.label()
@@ -158,4 +183,6 @@ class SoundPath(QWidget):
             self._shown = status
             self.timerEvent(None)
             self.microphone.setCurrentIndex(self.microphone.findData(status.input))
+            if status.voice and self.voice.findData(status.voice) < 0:  # an alias, from the command line
+                self.voice.addItem(status.voice, status.voice)
             self.voice.setCurrentIndex(self.voice.findData(status.voice))

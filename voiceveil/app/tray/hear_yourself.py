@@ -11,7 +11,7 @@ from voiceveil.app.tray.controls import choice_of
 from voiceveil.app.tray.remote import Remote
 from voiceveil.dsp.graph import Samples
 from voiceveil.levels import DEFAULT_LEVEL, LEVELS
-from voiceveil.voices import VOICES
+from voiceveil.voices import RANDOM, VOICES
 
 _COLOURS = [
     QColor.fromHsvF(0.68 - 0.55 * n / 255, 0.85 - 0.3 * n / 255, 0.13 + 0.87 * n / 255).rgb() for n in range(256)
@@ -47,7 +47,7 @@ class HearYourself(QWidget):
         self.hint = look.label(_INVITATION)
         self.record, self.play = look.button("&Record", self._record), look.button("&Play", self._play)
         self.level = choice_of([name for name in LEVELS if name != "mute"], "Level to try")
-        self.voice = choice_of(list(VOICES), "Voice to try")
+        self.voice = choice_of([*VOICES, RANDOM], "Voice to try")
         self.level.setCurrentIndex(self.level.findData(DEFAULT_LEVEL))
         self.before, self.after = Spectrogram("Spectrogram of your voice"), Spectrogram("Spectrogram of the result")
         self.monitor = QCheckBox("&Listen live (use headphones)")
@@ -101,7 +101,7 @@ class HearYourself(QWidget):
         audio, level, voice = self._recording, self.level.currentData(), self.voice.currentData()
         if audio is not None and not self._busy:
             self._work("Filtering…")
-            self._line.do(lambda: rehearsal.filtered(audio, level, voice), self._filtered)
+            self._line.do(lambda: rehearsal.filtered(audio, level, voice, self._line.status.keep), self._filtered)
 
     def _filtered(self, audio: Samples) -> None:
         if self._recording is None:

@@ -12,7 +12,7 @@ from voiceveil.app.tray.actions import Actions
 from voiceveil.levels import LEVELS
 from voiceveil.platform import desktop
 from voiceveil.platform.ports import Device
-from voiceveil.voices import VOICES
+from voiceveil.voices import RANDOM, VOICES
 
 
 class TrayIcon(QSystemTrayIcon):
@@ -27,7 +27,9 @@ class TrayIcon(QSystemTrayIcon):
         self._levels = self._choices(self.menu, texts, actions.set_level)
         self.menu.addSeparator()
         voices, self._microphones = QMenu("&Voice", self.menu), QMenu("&Microphone", self.menu)
-        self._voices = self._choices(voices, {name: name.capitalize() for name in VOICES}, self._sender("voice"))
+        self._voices = self._choices(
+            voices, {name: name.capitalize() for name in (*VOICES, RANDOM)}, self._sender("voice")
+        )
         for submenu in (voices, self._microphones):
             self.menu.addMenu(submenu)
         self.menu.addSeparator()

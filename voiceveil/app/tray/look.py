@@ -18,7 +18,7 @@ _STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any other
 
 def icon_name(status: Status) -> str:
     if status.state == "protecting":
-        return "weak" if status.level == "mask" else "protecting"
+        return "weak" if status.level == "mask" or status.kept else "protecting"
     return "muted" if status.state == "muted" else "trouble"
 
 
@@ -31,8 +31,8 @@ def wording(status: Status) -> tuple[str, str]:
     """A word and a sentence, for someone who will not open a terminal."""
     if status.state == "protecting" and status.level:
         return (
-            "Weakly protected" if status.level == "mask" else "Protected",
-            f"Others hear {LEVELS[status.level].heard}.",
+            "Weakly protected" if status.level == "mask" else "Partly protected" if status.kept else "Protected",
+            f"Others hear {LEVELS[status.level].heard}{status.kept}.",
         )
     if status.problem == LOADING and status.state != "exposed":
         return "Starting", f"Others hear silence. {LOADING}"

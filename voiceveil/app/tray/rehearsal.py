@@ -24,10 +24,10 @@ def record(microphone: str | None) -> Samples:
     return listening.record(SECONDS, microphone, RATE_HZ)
 
 
-def filtered(audio: Samples, level: str, voice: str) -> Samples:
+def filtered(audio: Samples, level: str, voice: str, keeps: tuple[str, ...]) -> Samples:
     if level == "words":
         return spoken_again([audio[:, None]], RATE_HZ, voice, load_settings().words)
-    return anonymize(audio, RATE_HZ, level, voice)
+    return anonymize(audio, RATE_HZ, level, voice, keeps)
 
 
 def play(audio: Samples) -> None:

@@ -7,6 +7,8 @@ from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 from voiceveil.app.link.peers import load_peers
 from voiceveil.app.settings import load_settings
 from voiceveil.app.tray import look
+from voiceveil.app.tray.actions import Actions
+from voiceveil.app.tray.controls import KeepChoice
 from voiceveil.app.tray.remote import Remote, change_settings
 from voiceveil.app.voiceprints import device, own_voice
 from voiceveil.app.voiceprints.sample import ENROLMENT_S, PROOF_S, recordings_of, voice_point
@@ -25,8 +27,9 @@ def _hear(model: SpeakerModel, seconds: tuple[int, int]) -> Samples:
 
 
 class VoicePage(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, line: Remote, actions: Actions) -> None:
         super().__init__()
+        self.keep = KeepChoice(line, actions)
         self._line, self._knows_voice = line, False
         self.only_me, self.learn = QCheckBox("Let only my voice &through"), look.button("&Learn my voice", self._learn)
         self.service = look.choice({}, "Service")
@@ -35,9 +38,11 @@ class VoicePage(QWidget):
         self.enroll, self.verify = look.button("&Enroll", self._enroll), look.button("&Verify", self._verify)
         self.revoke = look.button("&Revoke", self._revoke)
         rows = QVBoxLayout(self)
+        rows.addWidget(self.keep)
+        rows.addSpacing(10)
         rows.addLayout(look.row(self.only_me, self.learn))
         rows.addWidget(look.label(_ONLY_ME, scale=0.9))
-        rows.addSpacing(16)
+        rows.addSpacing(10)
         rows.addWidget(look.label("Voiceprint for the service"))
         rows.addLayout(look.row(self.service, self.enroll, self.verify, self.revoke))
         for widget in (self.encrypted, look.label(_VOICEPRINTS, scale=0.9), self.outcome):

@@ -41,7 +41,7 @@ class Window(QWidget):
         rows.addStretch()
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Pages")
-        self.link, self.voice, self.data = LinkPage(line), VoicePage(line), DataPage(line)
+        self.link, self.voice, self.data = LinkPage(line), VoicePage(line, self.controls), DataPage(line)
         pages = {"Pr&otection": protection, "&Hear yourself": self.hear, "Words": self.words, "Room": self.room}
         pages |= {"Link": self.link, "My voice": self.voice, "My data": self.data, "&Set-up": self.setup}
         for title, page in pages.items():

@@ -1,0 +1,66 @@
+"""How well speakers can be told apart from the content codes themselves, as a receiver gets them."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from benchmarks import attacks
+from benchmarks.corpus import RATE_HZ, load_clips
+from voiceveil.dsp.frames import STEP_SAMPLES
+from voiceveil.dsp.gate import SpeechGate
+from voiceveil.dsp.leveller import conditioner
+from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
+from voiceveil.models.runtime import ASSETS, StreamingModel
+
+
+def _heard(audio: np.ndarray) -> list[np.ndarray]:
+    ear, context = (StreamingModel(ASSETS / f"{name}.onnx") for name in ("ear", "context"))
+    audio = conditioner(RATE_HZ).process(audio)
+    steps = np.pad(audio, (0, -len(audio) % STEP_SAMPLES)).reshape(-1, STEP_SAMPLES)
+    return [context.step(ear.step(step)) for step in steps]
+
+
+def _traits(heard: list[np.ndarray], classifier: Path) -> dict[str, np.ndarray]:
+    model, gate = StreamingModel(classifier), SpeechGate()
+    scores = map(model.step, heard)
+    shares = np.concatenate([quantize(each, gate.decide(1 - np.exp(each[:, SILENCE]))).shares() for each in scores])
+    best = np.eye(STATE_COUNT)[shares.argmax(1)]
+    frames, visits = best.sum(0), np.diff(best, axis=0, prepend=0).clip(0).sum(0)
+    phones, best_phones = (each[:, 1:].reshape(len(each), -1, 3).sum(2) for each in (shares, best))
+    return {
+        "embedding": np.log((np.sqrt(shares).sum(0) + 2) / (frames + 2)),
+        "rivals": (best_phones.T @ np.sqrt(phones) / (best_phones.sum(0)[:, None] + 10)).ravel(),
+        "durations": np.log((frames + 3) / (visits + 1)),
+        "pace": np.array([frames[1:].sum() / visits[1:].sum(), best[:, SILENCE].mean(), shares.max(1).mean()]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
+    parser.add_argument("classifiers", type=Path, nargs="*", default=[ASSETS / "classifier.onnx"])
+    args = parser.parse_args()
+    clips = load_clips(args.speech)
+    heard = [_heard(clip.audio) for clip in clips]
+    speakers, sexes = np.array([clip.speaker for clip in clips]), np.array([clip.sex for clip in clips])
+    for classifier in args.classifiers:
+        rows = [_traits(each, classifier) for each in heard]
+        traits = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+        model = make_pipeline(StandardScaler(), LogisticRegression(C=0.03, max_iter=1000))
+        views = (*traits.values(), np.hstack(list(traits.values())))
+        named = max(cross_val_score(model, values, speakers, cv=4).mean() for values in views)
+        short, long = (attacks.adapted(traits, speakers, sexes, utterances) for utterances in (1, 4))
+        print(
+            f"{classifier}: named {named:.1%} among {len(set(speakers))}, EER {short:.1f}, long {long:.1f}, "
+            f"sex {attacks.guessed(traits, speakers, sexes):.1f}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""What `veil` can give back of the user's own voice, and what that costs."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Keep:
+    """The costs are those in docs/measurements.md."""
+
+    heard: str
+    cost: str
+
+
+KEEPS = {
+    "intonation": Keep("your intonation", "COSTINTONATION"),
+    "sex": Keep("whether your voice is high or low", "COSTSEX"),
+    "timbre": Keep("your own timbre", "COSTTIMBRE"),
+}
+NOTHING = "nothing"
+
+
+def check_keeps(names: object) -> tuple[str, ...]:
+    """Takes several names, or one text with commas between them."""
+    if isinstance(names, str):
+        names = re.findall(r"[^\s,]+", names.lower())
+    given = list(names) if isinstance(names, Iterable) else [names]
+    for name in given:
+        if given != [NOTHING] and name not in list(KEEPS):
+            raise ValueError(f"veil can't keep {name!r}. Choose from {', '.join(KEEPS)}, or {NOTHING} alone.")
+    if "sex" in given and "timbre" in given:
+        raise ValueError("Keeping both sex and timbre would hide nothing. Choose one of them.")
+    return tuple(name for name in KEEPS if name in given)
+
+
+def as_weak_as(level: str, keeps: tuple[str, ...]) -> str:
+    """For consent, anything that goes around the content codes counts as the user's own voice."""
+    return "mask" if level == "veil" and keeps else level
+
+
+def kept_in_words(keeps: tuple[str, ...]) -> str:
+    return " and ".join(KEEPS[name].heard for name in keeps)
