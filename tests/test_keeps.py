@@ -41,11 +41,15 @@ def test_sex_picks_the_register(speech):
     assert pitch_hz(voiceveil.anonymize(np.tile(raised, 2), RATE, voice="male", keep="sex")) > 190
 
 
-def test_timbre_is_more_like_the_speaker_at_a_neutral_pitch(speech):
-    model = SpeakerModel()
-    plain, kept = (voiceveil.anonymize(speech, RATE, keep=keep) for keep in ((), "timbre"))
-    speaker = model.embed(long_reading()[: 15 * RATE])
+def test_timbre_is_more_like_the_speaker():
+    model, speech = SpeakerModel(), reading("0920")
+    plain, kept = (voiceveil.anonymize(speech, RATE, voice="male", keep=keep) for keep in ((), "timbre"))
+    speaker = model.embed(reading("0870"))
     assert model.embed(kept) @ speaker > model.embed(plain) @ speaker + 0.1
+
+
+def test_timbre_keeps_the_words_and_not_the_register(speech):
+    kept = voiceveil.anonymize(speech, RATE, keep="timbre")
     assert pitch_hz(kept) == pytest.approx(155, rel=0.17) and words_found(kept) >= 0.5
 
 
