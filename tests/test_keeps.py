@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import voiceveil
-from tests.speech import RATE, holds_raw_voice, long_reading, pitch_hz, reading, words_found
+from tests.speech import RATE, holds_raw_voice, pitch_hz, reading, words_found
 from voiceveil.dsp import analysis
 from voiceveil.keeps import check_keeps
 from voiceveil.models.speaker import SpeakerModel

@@ -14,7 +14,9 @@ def test_a_file_of_version_1_opens_whole(path):
         'version = 1\nlevel = "mask"\nvoice = "male"\nmuted = true\n'
         'input = "Yeti"\nlast_input = "mic"\necho_cancel = false'
     )
-    assert load_settings() == Settings(1, "mask", "male", True, "Yeti", "mic", False)
+    assert load_settings() == Settings(
+        level="mask", voice="male", muted=True, input="Yeti", last_input="mic", echo_cancel=False
+    )
 
 
 def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):

@@ -100,7 +100,7 @@ class PulseSystem:
         with self._connected() as server:
             info = server.server_info()
             if virtual:
-                virtual_mic.ensure(server)
+                virtual_mic.ensure(server, info)
             sources = {source.name: source for source in server.source_list() if not virtual_mic.is_ours(source.name)}
         # A monitor is no microphone, but may be asked for by its full name.
         devices = [Device(n, s.description) for n, s in sources.items() if _is_microphone(s) or n == wanted]

@@ -73,9 +73,12 @@ def _make_default(server: pulsectl.Pulse, name: str) -> None:
         time.sleep(0.005)
 
 
-def ensure(server: pulsectl.Pulse) -> None:
-    """Creates what is missing, takes the default back, and brings recorders back from the fallback."""
-    sources, info = _sources(server), server.server_info()
+def ensure(server: pulsectl.Pulse, info: Any) -> None:
+    """Creates what is missing, takes the default back, and brings recorders back from the fallback.
+
+    It acts on the caller's server `info`. A second look could take back a default that the caller never saw.
+    """
+    sources = _sources(server)
     on_pipewire = "PipeWire" in info.server_name
     if not {SOURCE, FALLBACK, f"{FEED}.monitor"} <= sources.keys() or info.default_source_name != SOURCE:
         if not on_pipewire:
