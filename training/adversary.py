@@ -37,7 +37,8 @@ class Adversary(nn.Module):
         truths = torch.tensor(
             [(_SEXES.get(each.sex, UNKNOWN), self._speakers.get(each.speaker, UNKNOWN)) for each in batch.pieces]
         )
+        # A mean over the known ones alone would be NaN where no sex is known.
         return {
-            "sex": nn.functional.cross_entropy(sex, truths[:, 0]),
-            "speaker": nn.functional.cross_entropy(speaker, truths[:, 1]),
+            name: nn.functional.cross_entropy(scores, truth, reduction="sum") / (truth != UNKNOWN).sum().clamp(min=1)
+            for name, scores, truth in zip(("sex", "speaker"), (sex, speaker), truths.T, strict=True)
         }

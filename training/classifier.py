@@ -40,7 +40,7 @@ class Classifier(nn.Module):
         signal = self.entry(features)
         for block in self.blocks:
             signal = block(signal, past)
-        return self.exit(self.norm(signal)).reshape(-1, STATE_COUNT).log_softmax(-1)
+        return self.exit(self.norm(signal)).reshape(-1, STATE_COUNT).float().log_softmax(-1)
 
 
 @torch.no_grad()

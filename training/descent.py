@@ -20,10 +20,11 @@ def _orthogonalized(matrix: Tensor) -> Tensor:
 class Descent:
     """Muon (Jordan and others) for the linear layers and convolutions, AdamW for the rest.
 
-    torch's own Muon computes in bfloat16, which most CPUs only emulate.
+    torch's own Muon always computes in bfloat16, which most CPUs only emulate.
     """
 
-    def __init__(self, network: nn.Module, rate: float, decay: float) -> None:
+    def __init__(self, network: nn.Module, rate: float, decay: float, bfloat16: bool = False) -> None:
+        self._precision = torch.bfloat16 if bfloat16 else torch.float32
         self._network, self._rate, self._decay = network, rate, decay
         layers = (each for each in network.modules() if isinstance(each, nn.Linear | nn.Conv2d))
         self._momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in layers}
@@ -48,7 +49,8 @@ class Descent:
         self._adam.step()
         with torch.no_grad():
             for weight, momentum in self._momenta.items():
-                direction = _orthogonalized(weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93).flatten(1))
+                heading = weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93)
+                direction = _orthogonalized(heading.flatten(1).to(self._precision))
                 weight.mul_(1 - rate * self._decay).sub_(
                     direction.reshape(weight.shape), alpha=rate * 0.25 * max(direction.shape) ** 0.5
                 )

@@ -27,20 +27,24 @@ LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * FRAME_S * augment.RATE_HZ)
 SPOKEN_CROPS, SPOKEN_STEPS, LABELLED_CROPS = 8, 80, 12
 # Drift holds the sound near that of the readings. Flutter keeps out changes from frame to frame, which the
 # recognizers ignore and which sound rough.
-LOSS_WEIGHTS = {"whisper": 10, "wav2vec2": 3, "drift": 0.5, "flutter": 3, "states": 1, "sex": 1, "speaker": 1}
-_WAV2VEC2_SHARE = 0.4  # of the steps, since it is slow
+LOSS_WEIGHTS = {"whisper": 10, "wav2vec2": 3, "drift": 1, "flutter": 4, "states": 1, "sex": 1, "speaker": 1}
+_WAV2VEC2_SHARE = 0.7  # of the steps, since it is slow
 
 
 class Lesson:
     """`reach` scales what the listeners' gradient does to the codes. More is clearer, and may hide less."""
 
-    def __init__(self, classifier: Classifier, voice: Voice, reach: float) -> None:
-        self._classifier, self._voice, self._reach = classifier, voice, reach
+    def __init__(self, classifier: Classifier, voice: Voice, reach: float, bfloat16: bool) -> None:
+        self._classifier, self._voice, self._reach, self._bfloat16 = classifier, voice, reach, bfloat16
         self._untuned = copy.deepcopy(voice).requires_grad_(False)
-        self._whisper, self._wav2vec2 = Whisper(), Wav2Vec2()
+        self._whisper, self._wav2vec2 = Whisper(bfloat16), Wav2Vec2(bfloat16)
+
+    def scores(self, batch: Batch) -> Tensor:
+        with torch.autocast("cpu", torch.bfloat16, self._bfloat16):
+            return self._classifier(batch.features, Past())
 
     def losses(self, batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
-        shares = coded(self._classifier(batch.features, Past())).reshape(len(batch.features), -1, STATE_COUNT)
+        shares = coded(self.scores(batch)).reshape(len(batch.features), -1, STATE_COUNT)
         gains = torch.from_numpy(np.array([Fade().gains(each) for each in shares.detach().round(decimals=4).numpy()]))
         scaled = self._voice.scaled(shares.detach().lerp(shares, self._reach), Past())
         voices = (VOICES[name] for name in rng.choice([DEFAULT_VOICE, DEFAULT_VOICE, *VOICES], len(shares)))
@@ -62,22 +66,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=1500)
-    parser.add_argument("--reach", type=float, default=1)
+    parser.add_argument("--reach", type=float, default=0.15)
+    parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
     parser.add_argument("--adversary", type=float, default=0, help="the strength of its reversed gradient")
     args = parser.parse_args()
     classifier, voice, checkpoint = Classifier(), Voice().eval(), args.work / "diction.pt"
     if not (resume(classifier, args.work / "classifier.pt") and resume(voice, args.work / "voice.pt")):
         raise SystemExit(f"{args.work} lacks a model. Run training.classifier and training.voice first.")
     labelled, held = Examples(args.work, validation=False), Examples(args.work, validation=True)
-    spoken, lesson = Examples(args.work, False, untranscribed=True), Lesson(classifier, voice, args.reach)
+    spoken, lesson = (
+        Examples(args.work, False, untranscribed=True),
+        Lesson(classifier, voice, args.reach, args.bfloat16),
+    )
     adversary, history = Adversary(labelled, args.adversary), {name: [] for name in LOSS_WEIGHTS}
-    descent, *others = Descent(voice, 6e-4, 0), Descent(classifier, 5e-4, 0.1), Descent(adversary, 3e-3, 0.1)
+    paces = (voice, 6e-4, 0), (classifier, 5e-4, 0.1), (adversary, 3e-3, 0.1)
+    descent, *others = (Descent(*pace, args.bfloat16) for pace in paces)
     both = nn.ModuleList([classifier, voice, adversary])
     for step in range(resume(both, checkpoint), args.steps):
         classifier.eval()  # the voice must learn from codes as they are in use
         losses = lesson.losses(spoken.batch(SPOKEN_CROPS, SPOKEN_STEPS, whole_speech=True), np.random.default_rng(step))
         batch = labelled.batch(LABELLED_CROPS, CROP_STEPS)
-        scores = classifier.train()(batch.features, Past())
+        classifier.train()
+        scores = lesson.scores(batch)
         losses["states"] = nn.functional.nll_loss(scores, batch.targets.flatten())
         losses |= adversary(coded(scores).reshape(LABELLED_CROPS, -1, STATE_COUNT), batch)
         descent.step(sum(LOSS_WEIGHTS[name] * loss for name, loss in losses.items()), step / args.steps, *others)

@@ -7,6 +7,9 @@ from transformers import Wav2Vec2Model, WhisperFeatureExtractor, WhisperModel
 
 
 class Listener:
+    def __init__(self, bfloat16: bool) -> None:
+        self._bfloat16 = bfloat16
+
     def hear(self, audio: Tensor) -> Tensor:
         """(batch, samples) at 16 kHz and unit power, to (layers, batch, time, channels)."""
         raise NotImplementedError
@@ -14,14 +17,18 @@ class Listener:
     def unlikeness(self, made: Tensor, real: Tensor) -> Tensor:
         """Each layer's mean over time is left out, since it holds more of the speaker than of the words."""
         floor = 0.004 * torch.randn_like(real)
-        heard = (self.hear(each / (each.detach().std(1, keepdim=True) + 1e-6) + floor) for each in (made, real))
+        with torch.autocast("cpu", torch.bfloat16, self._bfloat16):
+            heard = [
+                self.hear(each / (each.detach().std(1, keepdim=True) + 1e-6) + floor).float() for each in (made, real)
+            ]
         return 1 - cosine_similarity(*(layers - layers.mean(2, keepdim=True) for layers in heard), -1).mean()
 
 
 class Whisper(Listener):
     """Knows many languages, and is cheap."""
 
-    def __init__(self, name: str = "openai/whisper-tiny") -> None:
+    def __init__(self, bfloat16: bool, name: str = "openai/whisper-tiny") -> None:
+        super().__init__(bfloat16)
         self._network = WhisperModel.from_pretrained(name).encoder.eval().requires_grad_(False)
         self._bands = torch.from_numpy(WhisperFeatureExtractor.from_pretrained(name).mel_filters).float().T
 
@@ -39,7 +46,8 @@ class Whisper(Listener):
 class Wav2Vec2(Listener):
     """Knows English alone, and takes eight times as long."""
 
-    def __init__(self) -> None:
+    def __init__(self, bfloat16: bool) -> None:
+        super().__init__(bfloat16)
         self._network = Wav2Vec2Model.from_pretrained("facebook/wav2vec2-base-960h").eval().requires_grad_(False)
         del self._network.encoder.layers[9:]
 
