@@ -15,6 +15,8 @@ import voiceveil
 from benchmarks.corpus import RATE_HZ, load_speech
 from benchmarks.signals import delay_ms
 from benchmarks.systems import SYSTEMS
+from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP
+from voiceveil.models.runtime import ASSETS, StreamingModel, load_model
 
 _SECONDS, _ROUNDS, _PIECE_S = 40, 3, 10
 
@@ -44,6 +46,11 @@ def main() -> None:
             streams[level].process(block)
             block_ms[level].append(1000 * (time.perf_counter() - started))
 
+    paths = [ASSETS / f"{name}.onnx" for name in ("ear", "context", "classifier", "voice")]
+    models = [(StreamingModel(path), np.zeros(load_model(path).get_inputs()[0].shape)) for path in paths]
+    weights = np.ones(sum(path.stat().st_size for path in paths) // 8, np.uint64)
+    steps = range(round(_SECONDS / FRAME_S / FRAMES_PER_STEP))
+
     def round_trip(audio: torch.Tensor) -> object:
         return mimi.decode(mimi.encode(audio).audio_codes)
 
@@ -51,6 +58,8 @@ def main() -> None:
         "mimi": lambda: round_trip(whole),
         f"mimi in {_PIECE_S} s pieces": lambda: [round_trip(piece) for piece in whole.split(_PIECE_S * 24_000, -1)],
         "veil": lambda: stream("veil"),
+        "veil's models alone": lambda: [model.step(values) for _ in steps for model, values in models],
+        "reading as many bytes as their weights": lambda: [weights.max() for _ in steps],
         "mask": lambda: stream("mask"),
         "pitch-shift": lambda: SYSTEMS["pitch-shift"](speech),
         "mcadams": lambda: SYSTEMS["mcadams"](speech),

@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=1500)
     parser.add_argument("--reach", type=float, default=0.15)
-    parser.add_argument("--bfloat16", action="store_true", help="twice as fast, on a CPU that has it")
+    parser.add_argument("--bfloat16", action="store_true", help="faster, on a CPU that has it")
     parser.add_argument("--adversary", type=float, default=0, help="the strength of its reversed gradient")
     args = parser.parse_args()
     classifier, voice, checkpoint = Classifier(), Voice().eval(), args.work / "diction.pt"

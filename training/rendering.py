@@ -15,16 +15,17 @@ _TO_AMPLITUDE, _TO_PHASE = (torch.tensor(matrix[:, :_BINS]) for matrix in (vocod
 
 
 def render(parameters: Tensor, gains: Tensor, voice: Voice) -> Tensor:
-    """The gradient passes through the amplitudes. Pitch and phase count as given."""
+    """The gradient passes through the amplitudes. Pitch, voicing and phase count as given.
+
+    Voicing that follows the listeners learns to flicker from frame to frame, which sounds rough.
+    """
     shift = TimbreShift(voice.pitch_hz, voice.formants)
     moved = shift.apply(parameters.detach().numpy())
     voiced = torch.from_numpy(moved[:, VOICING, None])
     tonal = (1 - (parameters[:, NOISE_SHARE] @ torch.from_numpy(vocoder.TO_NOISE_SHARE)) ** 2).clamp(0.01, 0.9999)
     shapes = torch.stack([tonal.log() / 2, (1 - tonal * voiced).log() / 2 + torch.from_numpy(vocoder.NOISE_TILT)])
     shapes = shapes + parameters[:, ENVELOPE] @ torch.from_numpy(shift.matrix)
-    # Voicing is a switch, so its gradient is that of a fader from noise to pulses.
-    leaning = 2 * (parameters[:, VOICING, None] - parameters[:, VOICING, None].detach())
-    levels = torch.stack([voiced + leaning, 1 - leaning * (1 - voiced)]) * gains[:, None]
+    levels = torch.stack([voiced, torch.ones_like(voiced)]) * gains[:, None]
     phase = shapes.detach() @ _TO_PHASE
     filters = (shapes @ _TO_AMPLITUDE).exp() * levels * torch.polar(torch.ones_like(phase), phase)
     rising, falling = torch.from_numpy(vocoder.Vocoder().excite(moved[:, PITCH])[..., :_BINS])
