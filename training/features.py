@@ -16,7 +16,7 @@ from training.corpus import check_trainable, read_training_corpus
 from training.untranscribed import passages
 from voiceveil.dsp.frames import STEP_SAMPLES
 from voiceveil.dsp.leveller import conditioner
-from voiceveil.models.runtime import StreamingModel
+from voiceveil.models.runtime import StreamingModel, load_model
 
 BULK_STEPS = 10
 BACKBONE = ("ear", "context")
@@ -30,12 +30,12 @@ def is_for_validation(name: str) -> bool:
 class Extractor:
     def __init__(self, work: Path) -> None:
         self._models = [StreamingModel(work / "bulk" / f"{name}.onnx") for name in BACKBONE]
+        self._chunk = int(np.prod(load_model(work / "bulk" / "ear.onnx").get_inputs()[0].shape))
 
     def __call__(self, audio: np.ndarray, rate_hz: int) -> np.ndarray:
         """One row for each 40 ms."""
         audio = conditioner(rate_hz).process(audio.astype(np.float32))
-        chunk = BULK_STEPS * STEP_SAMPLES
-        rows = np.pad(audio, (0, -len(audio) % chunk)).reshape(-1, chunk)
+        rows = np.pad(audio, (0, -len(audio) % self._chunk)).reshape(-1, self._chunk)
         for model in self._models:
             model.reset()
             rows = [model.step(row) for row in rows]

@@ -14,9 +14,11 @@ class Keep:
 
 
 KEEPS = {
-    "intonation": Keep("your intonation", "COSTINTONATION"),
-    "sex": Keep("whether your voice is high or low", "COSTSEX"),
-    "timbre": Keep("your own timbre", "COSTTIMBRE"),
+    "intonation": Keep(
+        "your intonation", "a trained attacker errs 35% of the time in place of 39%, where 50% is guessing."
+    ),
+    "sex": Keep("whether your voice is high or low", "your sex is guessed 93% of the time in place of 70%."),
+    "timbre": Keep("your own timbre", "you stay recognizable. A verifier errs 11% of the time in place of 49%."),
 }
 NOTHING = "nothing"
 

@@ -106,7 +106,7 @@ class KeepChoice(QWidget):
         rows.setSpacing(2)
         self.boxes = {name: QCheckBox(f"At veil, keep {keep.heard}") for name, keep in KEEPS.items()}
         for name, box in self.boxes.items():
-            detail = look.label(KEEPS[name].cost.capitalize(), scale=0.9)
+            detail = look.label(f"The cost: {KEEPS[name].cost}", scale=0.9)
             detail.setContentsMargins(24, 0, 0, 4)
             box.setAccessibleDescription(detail.text())
             box.clicked.connect(functools.partial(actions.set_kept, name))
