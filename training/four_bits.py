@@ -1,4 +1,4 @@
-"""Rounds the large matrices to 4 bits. A streaming step's time goes to reading weights, so this halves it."""
+"""Rounds the large matrices to 4 bits. Each streaming step reads all the weights, and this halves their bytes."""
 
 from collections.abc import Callable
 
