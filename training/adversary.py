@@ -1,44 +1,45 @@
-"""Guesses speaker and sex from the codes. Its gradient, reversed, teaches the classifier to hide them."""
+"""Guesses speaker and sex from the codes. Its gradient, reversed, teaches the encoder to hide them."""
 
-import torch
 from torch import Tensor, nn
 
-from training.examples import UNKNOWN, Batch, Examples
+from training.crops import Batch
+from training.examples import UNKNOWN
 from training.temporal import Dilated, stacked
 from voiceveil.dsp.frames import FRAMES_PER_STEP
-from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
+from voiceveil.models.codes import STATE_COUNT
 
-_WIDTH = 160
-_SEXES = {"F": 0, "M": 1}
+_WIDTH = 192
 
 
-def coded(scores: Tensor) -> Tensor:
-    """The shares that the codes give, with the gradient of the unrounded ones."""
-    rows = scores.detach().flatten(0, -2)
-    shares = quantize(rows.numpy(), (rows[:, SILENCE].exp() < 0.75).numpy()).shares()
-    return torch.from_numpy(shares).reshape(scores.shape) + scores.exp() - scores.detach().exp()
+def known_loss(scores: Tensor, truth: Tensor) -> Tensor:
+    """Cross entropy, which is zero and not NaN where nothing is known."""
+    return nn.functional.cross_entropy(scores, truth, reduction="sum") / (truth != UNKNOWN).sum().clamp(min=1)
+
+
+class Guesser(nn.Module):
+    def __init__(self, choices: int) -> None:
+        super().__init__()
+        layers = (Dilated(_WIDTH, spacing, _WIDTH) for spacing in (1, 2))
+        self.listen = nn.Sequential(nn.Linear(FRAMES_PER_STEP * STATE_COUNT, _WIDTH), *layers, nn.ReLU())
+        self.guess = nn.Sequential(nn.BatchNorm1d(_WIDTH), nn.Linear(_WIDTH, choices))
+
+    def forward(self, shares: Tensor, strength: float) -> Tensor:
+        shares = shares.detach() - strength * (shares - shares.detach())
+        # The root brings out the unlikely candidates, which say most about the speaker.
+        return self.guess(self.listen(stacked((shares + 0.02).sqrt() - 0.02**0.5, FRAMES_PER_STEP)).mean(1))
 
 
 class Adversary(nn.Module):
-    def __init__(self, examples: Examples, strength: float) -> None:
-        super().__init__()
-        self._strength = strength
-        self._speakers = {name: n for n, name in enumerate(sorted({each.speaker for each in examples} - {""}))}
-        layers = (Dilated(_WIDTH, spacing, _WIDTH) for spacing in (1, 2))
-        self.listen = nn.Sequential(nn.Linear(FRAMES_PER_STEP * STATE_COUNT, _WIDTH), *layers, nn.ReLU())
-        self.guess = nn.Sequential(nn.BatchNorm1d(_WIDTH), nn.Linear(_WIDTH, len(_SEXES) + len(self._speakers)))
+    """It tells a speaker only from their `peers`, or the encoder would garble accents to hide the data set."""
 
-    def forward(self, shares: Tensor, batch: Batch) -> dict[str, Tensor]:
-        shares = shares.detach() * (1 + self._strength) - shares * self._strength
-        # The root brings out the unlikely candidates, which say most about the speaker.
-        heard = self.listen(stacked((shares + 0.02).sqrt() - 0.02**0.5, FRAMES_PER_STEP)).flatten(0, 1)
-        means = torch.stack([part.mean(0) for part in heard.split([len(piece.rows) for piece in batch.pieces])])
-        sex, speaker = self.guess(means).split([len(_SEXES), len(self._speakers)], 1)
-        truths = torch.tensor(
-            [(_SEXES.get(each.sex, UNKNOWN), self._speakers.get(each.speaker, UNKNOWN)) for each in batch.pieces]
-        )
-        # A mean over the known ones alone would be NaN where no sex is known.
+    def __init__(self, peers: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("peers", peers)
+        self.sex, self.speaker = Guesser(2), Guesser(len(peers))
+
+    def forward(self, shares: Tensor, batch: Batch, strengths: dict[str, float]) -> dict[str, Tensor]:
+        speakers = self.speaker(shares, strengths["speaker"]).where(self.peers[batch.speakers.clamp(min=0)], -1e4)
         return {
-            name: nn.functional.cross_entropy(scores, truth, reduction="sum") / (truth != UNKNOWN).sum().clamp(min=1)
-            for name, scores, truth in zip(("sex", "speaker"), (sex, speaker), truths.T, strict=True)
+            "sex": known_loss(self.sex(shares, strengths["sex"]), batch.sexes),
+            "speaker": known_loss(speakers, batch.speakers),
         }

@@ -91,11 +91,11 @@ def whispered(speech: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def degrade(speech: np.ndarray, sounds: Sounds, rng: np.random.Generator, others: Sounds | None = None) -> np.ndarray:
     """The same words at the same times, through another room, background and microphone. `others` make babble."""
-    if others and rng.random() < 0.08:
+    if others and rng.random() < 0.1:
         speech = whispered(speech, rng)
-    if rng.random() < 0.25:
+    if rng.random() < 0.33:
         speech = reverberant(speech, rng.uniform(0.15, 0.9), rng.uniform(-5, 12), rng)
-    if rng.random() < 0.4:
+    if rng.random() < 0.45:
         noise = sounds.draw(len(speech), rng) if rng.random() < 0.7 else hiss(len(speech), rng)
         if others and rng.random() < 0.45:
             babble = sum(others.draw(len(speech), rng) for _ in range(rng.integers(4, 9)))

@@ -70,7 +70,8 @@ class Spectrum(nn.Module):
         size, bins = 2 * FRAME_SAMPLES, 160
         basis = torch.fft.rfft(torch.diag(torch.hann_window(size)))[:, :bins]
         bands = torch.from_numpy(mel_filter_bank(size // 2 + 1, MEL_BANDS, 50, 7600, RATE_HZ)).float()[:bins]
-        self.basis, self.bands = torch.cat([basis.real, basis.imag], 1), torch.cat([bands, bands])
+        self.basis = nn.Buffer(torch.cat([basis.real, basis.imag], 1), persistent=False)
+        self.bands = nn.Buffer(torch.cat([bands, bands]), persistent=False)
 
     def forward(self, audio: Tensor, past: Past) -> Tensor:
         parts = windows(audio, past, 2 * FRAME_SAMPLES, FRAME_SAMPLES) @ self.basis

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from training.adversary import Adversary, coded
 from training.descent import Descent, resume, save
 from training.examples import Examples
 from training.four_bits import round_products
@@ -32,15 +31,21 @@ class Classifier(nn.Module):
 
     def forward(self, features: Tensor, past: Past) -> Tensor:
         """(batch, steps, features) to the log probabilities of (frames, states)."""
+        return self.scores(self.hidden(features, past))
+
+    def hidden(self, features: Tensor, past: Past) -> Tensor:
         features = (features - self.mean) * self.scale
         if self.training:
             # Whole channels and whole steps go missing, so that it leans on neither one cue nor one instant.
-            features = features * (torch.rand(len(features), 1, FEATURE_COUNT) > 0.1) / 0.9
-            features = features * (torch.rand(*features.shape[:2], 1) > 0.03)
+            features = features * (torch.rand_like(features[:, :1]) > 0.1) / 0.9
+            features = features * (torch.rand_like(features[..., :1]) > 0.03)
         signal = self.entry(features)
         for block in self.blocks:
             signal = block(signal, past)
-        return self.exit(self.norm(signal)).reshape(-1, STATE_COUNT).float().log_softmax(-1)
+        return self.norm(signal)
+
+    def scores(self, hidden: Tensor) -> Tensor:
+        return self.exit(hidden).reshape(-1, STATE_COUNT).log_softmax(-1)
 
 
 @torch.no_grad()
@@ -54,9 +59,8 @@ def validate(network: Classifier, examples: Examples) -> str:
 
 
 @torch.no_grad()
-def export_classifier(network: Classifier, examples: Examples, work: Path) -> None:
-    batches = [examples.batch(CROPS, CROP_STEPS) for _ in range(3)]
-    round_products(network.eval(), lambda: [network(batch.features, Past()) for batch in batches])
+def export_classifier(network: Classifier, batches: list[Tensor], work: Path) -> None:
+    round_products(network.eval(), lambda: [network(features, Past()) for features in batches])
     export(network, torch.zeros(1, 1, FEATURE_COUNT), work / "assets" / "classifier.onnx")
 
 
@@ -65,27 +69,22 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=1200)
     parser.add_argument("--rate", type=float, default=3e-3)
-    parser.add_argument("--adversary", type=float, default=0, help="the strength of its reversed gradient")
     args = parser.parse_args()
     checkpoint = args.work / "classifier.pt"
     network, examples, held = Classifier(), Examples(args.work, False), Examples(args.work, True)
-    sample = examples.batch(CROPS, CROP_STEPS).features.flatten(0, 1)
+    sample = examples.batch(CROPS, CROP_STEPS)[0].flatten(0, 1)
     network.mean, network.scale = sample.mean(0), 1 / sample.std(0)
-    adversary = Adversary(examples, args.adversary)
-    descent, opposition, history = Descent(network, args.rate, 0.1), Descent(adversary, 3e-3, 0.1), []
+    descent, history = Descent(network, args.rate, 0.1), []
     for step in range(resume(network, checkpoint), args.steps):
-        batch = examples.batch(CROPS, CROP_STEPS)
-        scores = network(batch.features, Past())
-        losses = {"states": nn.functional.nll_loss(scores, batch.targets.flatten())}
-        losses |= adversary(coded(scores).reshape(CROPS, -1, STATE_COUNT), batch)
-        descent.step(sum(losses.values()), step / args.steps, opposition)
-        history.append([loss.item() for loss in losses.values()])
+        features, targets = examples.batch(CROPS, CROP_STEPS)
+        loss = nn.functional.nll_loss(network(features, Past()), targets)
+        descent.step(loss, step / args.steps)
+        history.append(loss.item())
         if (step + 1) % 50 == 0 or step + 1 == args.steps:
-            means = np.mean(history[-50:], 0).round(3)
-            print(f"step {step + 1}: {', '.join(losses)} {means}, {validate(network, held)}", flush=True)
+            print(f"step {step + 1}: loss {np.mean(history[-50:]):.3f}, {validate(network, held)}", flush=True)
             save(network, step + 1, checkpoint)
             examples.refresh()
-    export_classifier(network, examples, args.work)
+    export_classifier(network, [examples.batch(CROPS, CROP_STEPS)[0] for _ in range(3)], args.work)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from training.four_bits import Product
+
 
 def _orthogonalized(matrix: Tensor) -> Tensor:
     """Four Newton-Schulz steps towards the nearest orthogonal matrix."""
@@ -20,14 +22,19 @@ def _orthogonalized(matrix: Tensor) -> Tensor:
 class Descent:
     """Muon (Jordan and others) for the linear layers and convolutions, AdamW for the rest.
 
-    torch's own Muon always computes in bfloat16, which most CPUs only emulate.
+    torch's own Muon always computes in bfloat16, which most CPUs only emulate. For a Product, which holds pretrained
+    weights of any size, the rate is a share of each output's own.
     """
 
-    def __init__(self, network: nn.Module, rate: float, decay: float, bfloat16: bool = False) -> None:
-        self._precision = torch.bfloat16 if bfloat16 else torch.float32
+    def __init__(self, network: nn.Module, rate: float, decay: float) -> None:
         self._network, self._rate, self._decay = network, rate, decay
-        layers = (each for each in network.modules() if isinstance(each, nn.Linear | nn.Conv2d))
-        self._momenta = {layer.weight: torch.zeros_like(layer.weight) for layer in layers}
+        self._sizes: dict[Tensor, Tensor | float] = {}
+        for layer in network.modules():
+            if isinstance(layer, Product):
+                self._sizes[layer.weight] = layer.weight.detach().square().mean(0).sqrt()
+            elif isinstance(layer, nn.Linear | nn.Conv2d):
+                self._sizes[layer.weight] = 0.25
+        self._momenta = {weight: torch.zeros_like(weight) for weight in self._sizes}
         self._adam = torch.optim.AdamW([p for p in network.parameters() if p not in self._momenta], weight_decay=0)
         self._steps = 0
 
@@ -50,9 +57,9 @@ class Descent:
         with torch.no_grad():
             for weight, momentum in self._momenta.items():
                 heading = weight.grad.lerp(momentum.lerp_(weight.grad, 0.07), 0.93)
-                direction = _orthogonalized(heading.flatten(1).to(self._precision))
+                direction = _orthogonalized(heading.flatten(1).to(torch.bfloat16 if weight.is_cuda else weight.dtype))
                 weight.mul_(1 - rate * self._decay).sub_(
-                    direction.reshape(weight.shape), alpha=rate * 0.25 * max(direction.shape) ** 0.5
+                    direction.reshape(weight.shape) * self._sizes[weight], alpha=rate * max(direction.shape) ** 0.5
                 )
 
 
@@ -65,6 +72,6 @@ def resume(network: nn.Module, path: Path) -> int:
     """Loads the checkpoint if there is one, and returns the number of steps done."""
     if not path.exists():
         return 0
-    stored = torch.load(path)
+    stored = torch.load(path, map_location="cpu")
     network.load_state_dict(stored["weights"])
     return stored["step"]

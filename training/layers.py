@@ -22,13 +22,13 @@ class Past:
         self._stored = iter(stored)
         self.following: list[Tensor] = []
 
-    def take(self, *shape: int) -> Tensor:
+    def take(self, *shape: int, device: torch.device | None = None) -> Tensor:
         stored = next(self._stored, None)
-        return torch.zeros(shape) if stored is None else stored
+        return torch.zeros(shape, device=device) if stored is None else stored
 
     def extend(self, rows: Tensor, count: int) -> Tensor:
         """`rows` (..., time, channels) behind the `count` rows that came before them."""
-        joined = torch.cat([self.take(*rows.shape[:-2], count, rows.shape[-1]), rows], -2)
+        joined = torch.cat([self.take(*rows.shape[:-2], count, rows.shape[-1], device=rows.device), rows], -2)
         self.following.append(joined[..., -count:, :])
         return joined
 
@@ -49,6 +49,8 @@ def windows(signal: Tensor, past: Past, size: int, stride: int = 1) -> Tensor:
         return rows
     joined = past.extend(rows, taps - 1)
     count = int(rows.shape[0])
+    if not torch.jit.is_tracing():
+        return torch.cat([joined[tap : tap + count] for tap in range(taps)], 1)
     return joined[torch.arange(count)[:, None] + torch.arange(taps)].reshape(count, -1)
 
 

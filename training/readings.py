@@ -61,11 +61,13 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("speech", type=Path, nargs="+")
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
-    parser.add_argument("--count", type=int, default=700)
+    parser.add_argument("--count", type=int, default=900)
+    parser.add_argument("--for-diction", action="store_true", help="needs no backbone, and serves diction alone")
     args = parser.parse_args()
     folder = args.work / "readings"
     folder.mkdir(exist_ok=True)
-    reader, extract, sounds = load_reader(), Extractor(args.work), augment.Sounds(args.sounds)
+    reader, sounds = load_reader(), augment.Sounds(args.sounds)
+    extract = None if args.for_diction else Extractor(args.work)
     utterances = read_training_corpus(args.speech)
     random.Random(0).shuffle(utterances)
     for index, utterance in enumerate(utterances[: args.count]):
@@ -77,8 +79,9 @@ def main() -> None:
         text = " ".join(word + "," * (rng.random() < 0.07) for word in utterance.text.split()[:24])
         audio = read_aloud(reader, text.rstrip(",") + ".", rng.uniform(0.85, 1.15))
         # The voice learns to speak well from codes as unsure as those of real microphones.
-        heard = augment.degrade(soxr.resample(audio, RATE_HZ, augment.RATE_HZ), sounds, rng)
-        np.savez(target, rows=extract(heard, augment.RATE_HZ), parameters=analyse(audio))
+        clean = soxr.resample(audio, RATE_HZ, augment.RATE_HZ)
+        rows = extract(augment.degrade(clean, sounds, rng), augment.RATE_HZ) if extract else []
+        np.savez(target, rows=rows, parameters=analyse(audio), audio=clean.astype(np.float16))
 
 
 if __name__ == "__main__":

@@ -45,8 +45,11 @@ class Voice(nn.Module):
             signal = block(signal, past)
         return self.exit(signal)
 
+    def unscaled(self, shares: Tensor, past: Past) -> Tensor:
+        return self.scaled(shares, past) * self.spread + self.mean
+
     def forward(self, shares: Tensor, past: Past) -> Tensor:
-        return (self.scaled(shares, past) * self.spread + self.mean)[0]
+        return self.unscaled(shares, past)[0]
 
 
 @torch.no_grad()

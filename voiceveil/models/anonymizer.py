@@ -15,7 +15,7 @@ from voiceveil.models.keeper import Keeper
 from voiceveil.models.runtime import ASSETS, StreamingModel
 from voiceveil.voices import Voice
 
-_FADE_FRAMES = 8
+FADE_FRAMES = 8
 _shift_to = functools.lru_cache(32)(TimbreShift)
 
 
@@ -23,13 +23,13 @@ class Fade:
     """Brings the voice down to exact silence once the codes say that nobody speaks."""
 
     def __init__(self) -> None:
-        self._silent_frames = _FADE_FRAMES
+        self._silent_frames = FADE_FRAMES
 
     def gains(self, shares: Samples) -> Samples:
         gains = np.empty(len(shares), np.float32)
         for frame, share in enumerate(shares[:, SILENCE]):
             self._silent_frames = self._silent_frames + 1 if share == 1 else 0
-            gains[frame] = max(0, 1 - self._silent_frames / _FADE_FRAMES)
+            gains[frame] = max(0, 1 - self._silent_frames / FADE_FRAMES)
         return gains
 
 

@@ -16,8 +16,8 @@ STATE_COUNT = 118
 SILENCE = 0
 CANDIDATES = 4
 ABSENT = 7
-_NATS_PER_RANK = 0.55
-_WEIGHTS = np.append(np.exp(-_NATS_PER_RANK * np.arange(ABSENT)), 0).astype(np.float32)
+NATS_PER_RANK = 0.55
+_WEIGHTS = np.append(np.exp(-NATS_PER_RANK * np.arange(ABSENT)), 0).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def _rank(scores: Samples, speaking: NDArray[np.bool_], states: NDArray[np.uint8
         best = left.max()
         for place in range(CANDIDATES):
             state = left.argmax()
-            rank = min(np.rint((best - left[state]) / _NATS_PER_RANK), ABSENT)
+            rank = min(np.rint((best - left[state]) / NATS_PER_RANK), ABSENT)
             ranks[frame, place] = rank if speaking[frame] or place == 0 else ABSENT
             states[frame, place] = state if speaking[frame] and rank < ABSENT else SILENCE
             left[state] = -np.inf
