@@ -18,16 +18,11 @@ from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
 from voiceveil.models.runtime import ASSETS, StreamingModel
 
 
-def _heard(audio: np.ndarray) -> list[np.ndarray]:
-    ear, context = (StreamingModel(ASSETS / f"{name}.onnx") for name in ("ear", "context"))
-    audio = conditioner(RATE_HZ).process(audio)
+def _traits(audio: np.ndarray, folder: Path) -> dict[str, np.ndarray]:
+    ear, context, classifier = (StreamingModel(folder / f"{name}.onnx") for name in ("ear", "context", "classifier"))
+    audio, gate = conditioner(RATE_HZ).process(audio), SpeechGate()
     steps = np.pad(audio, (0, -len(audio) % STEP_SAMPLES)).reshape(-1, STEP_SAMPLES)
-    return [context.step(ear.step(step)) for step in steps]
-
-
-def _traits(heard: list[np.ndarray], classifier: Path) -> dict[str, np.ndarray]:
-    model, gate = StreamingModel(classifier), SpeechGate()
-    scores = map(model.step, heard)
+    scores = (classifier.step(context.step(ear.step(step))) for step in steps)
     shares = np.concatenate([quantize(each, gate.decide(1 - np.exp(each[:, SILENCE]))).shares() for each in scores])
     best = np.eye(STATE_COUNT)[shares.argmax(1)]
     frames, visits = best.sum(0), np.diff(best, axis=0, prepend=0).clip(0).sum(0)
@@ -43,20 +38,19 @@ def _traits(heard: list[np.ndarray], classifier: Path) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
-    parser.add_argument("classifiers", type=Path, nargs="*", default=[ASSETS / "classifier.onnx"])
+    parser.add_argument("folders", type=Path, nargs="*", default=[ASSETS], help="each with a set of models")
     args = parser.parse_args()
     clips = load_clips(args.speech)
-    heard = [_heard(clip.audio) for clip in clips]
     speakers, sexes = np.array([clip.speaker for clip in clips]), np.array([clip.sex for clip in clips])
-    for classifier in args.classifiers:
-        rows = [_traits(each, classifier) for each in heard]
+    for folder in args.folders:
+        rows = [_traits(clip.audio, folder) for clip in clips]
         traits = {key: np.array([row[key] for row in rows]) for key in rows[0]}
         model = make_pipeline(StandardScaler(), LogisticRegression(C=0.03, max_iter=1000))
         views = (*traits.values(), np.hstack(list(traits.values())))
         named = max(cross_val_score(model, values, speakers, cv=4).mean() for values in views)
         short, long = (attacks.adapted(traits, speakers, sexes, utterances) for utterances in (1, 4))
         print(
-            f"{classifier}: named {named:.1%} among {len(set(speakers))}, EER {short:.1f}, long {long:.1f}, "
+            f"{folder}: named {named:.1%} among {len(set(speakers))}, EER {short:.1f}, long {long:.1f}, "
             f"sex {attacks.guessed(traits, speakers, sexes):.1f}",
             flush=True,
         )

@@ -23,9 +23,9 @@ def main() -> None:
             marker = "o" if name in LEVELS else "^" if name.startswith("keep-") else "s"
             panel.plot(figures["wer"], figures[key], marker, markersize=8, label=name)
         panel.axhline(50, color="grey", linestyle=":", label="guessing")
-        panel.set(title=f"The adapted attacker has {amount}", xlabel="Words wrong (%)", xlim=0)
+        panel.set(title=f"With {amount} of you", xlabel="Words wrong (%)", xlim=0)
         panel.grid(alpha=0.3)
-    panels[0].set_ylabel("The attacker's EER (%)")
+    panels[0].set_ylabel("The adapted attacker's EER (%)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(args.plot, dpi=100)
 

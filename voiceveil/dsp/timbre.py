@@ -9,7 +9,7 @@ from voiceveil.dsp.vocoder import ENVELOPE, ENVELOPE_HZ, NOISE_HZ, NOISE_SHARE, 
 
 MODEL_PITCH_HZ = 205
 # A regression blurs the formants. Sharpening them sounds cleaner, but past this it costs words.
-_SHARPENING, _BLUR_POINTS = 0.3, 8
+_SHARPENING, _BLUR_POINTS = 0.45, 8
 _POINTS = np.arange(len(ENVELOPE_HZ), dtype=np.float64)
 _USUAL_ENVELOPE = np.interp(ENVELOPE_HZ, [600, 1_200, 2_500, 4_000, 7_000, 11_000], [-2.5, -4.7, -5.3, -5.3, -6.1, -9])
 _KNOTS = 7
