@@ -32,11 +32,11 @@ def arguments() -> argparse.ArgumentParser:
     parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
     parser.add_argument("--babble", type=Path, required=True, help="a folder of speech to mix into backgrounds")
     parser.add_argument("--untranscribed", type=Path, nargs="*", default=[], help="folders of speech in any language")
-    parser.add_argument("--steps", type=int, default=5000)
+    parser.add_argument("--steps", type=int, default=2500)
     parser.add_argument("--crops", type=int, default=60, help="of speech, in each step")
     parser.add_argument("--listeners", type=float, default=0.3, help="the strength of their gradient on the codes")
-    parser.add_argument("--sex", type=float, default=0.25, help="the strength of the adversary that guesses it")
-    parser.add_argument("--speaker", type=float, default=0.25, help="the same")
+    parser.add_argument("--sex", type=float, default=0.15, help="the strength of the adversary that guesses it")
+    parser.add_argument("--speaker", type=float, default=0.15, help="the same")
     return parser
 
 
@@ -69,6 +69,8 @@ def export_tuned(networks: nn.ModuleDict, crops: Crops, work: Path) -> None:
 def main() -> None:
     args = arguments().parse_args()
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")
+    if not any((args.work / "readings").glob("*.npz")):
+        raise SystemExit(f"{args.work} has no readings. Run training.align and training.readings first.")
     (crops, held), checkpoint, history = load_crops(args), args.work / "diction.pt", []
     strengths = {name: getattr(args, name) for name in ("listeners", "sex", "speaker")}
     lesson = Lesson(recover(args.start), crops.peers, strengths, "cuda" if torch.cuda.is_available() else "cpu")

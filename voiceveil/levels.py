@@ -15,7 +15,9 @@ DEFAULT_LEVEL = "veil"
 LEVELS = {
     "mute": Level("silence", "everything", "nothing"),
     "words": Level("each phrase spoken again, after a pause", "your voice, accent, rhythm and the room", "the words"),
-    "veil": Level("your words in another voice", "your voice, its pitch and the room", "words, timing and some accent"),
+    "veil": Level(
+        "your words in another voice", "your voice, its pitch and most of the room", "words, timing and some accent"
+    ),
     "mask": Level("your own voice under noise", "very little: it is not anonymous", "your voice and the room"),
 }
 
