@@ -15,10 +15,10 @@ class Keep:
 
 KEEPS = {
     "intonation": Keep(
-        "your intonation", "a trained attacker errs 35% of the time in place of 39%, where 50% is guessing."
+        "your intonation", "a trained attacker errs 34% of the time in place of 38%, where 50% is guessing."
     ),
-    "sex": Keep("whether your voice is high or low", "your sex is guessed 93% of the time in place of 70%."),
-    "timbre": Keep("your own timbre", "you stay recognizable. A verifier errs 11% of the time in place of 49%."),
+    "sex": Keep("whether your voice is high or low", "your sex is guessed 92% of the time in place of 59%."),
+    "timbre": Keep("your own timbre", "you stay recognizable. A verifier errs 11% of the time in place of 48%."),
 }
 NOTHING = "nothing"
 
