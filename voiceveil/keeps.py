@@ -18,7 +18,9 @@ KEEPS = {
         "your intonation", "a trained attacker errs 34% of the time in place of 38%, where 50% is guessing."
     ),
     "sex": Keep("whether your voice is high or low", "your sex is guessed 92% of the time in place of 59%."),
-    "timbre": Keep("your own timbre", "you stay recognizable. A verifier errs 11% of the time in place of 48%."),
+    "timbre": Keep(
+        "your own timbre", "you and your sex stay recognizable. A verifier errs 11% of the time in place of 48%."
+    ),
 }
 NOTHING = "nothing"
 
