@@ -12,18 +12,16 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks import attacks
 from benchmarks.corpus import RATE_HZ, load_clips
 from voiceveil.dsp.frames import STEP_SAMPLES
-from voiceveil.dsp.gate import SpeechGate
 from voiceveil.dsp.leveller import conditioner
-from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
-from voiceveil.models.runtime import ASSETS, StreamingModel
+from voiceveil.models.codes import SILENCE, STATE_COUNT
+from voiceveil.models.encoder import Encoder
+from voiceveil.models.runtime import ASSETS
 
 
 def _traits(audio: np.ndarray, folder: Path) -> dict[str, np.ndarray]:
-    ear, context, classifier = (StreamingModel(folder / f"{name}.onnx") for name in ("ear", "context", "classifier"))
-    audio, gate = conditioner(RATE_HZ).process(audio), SpeechGate()
+    audio, encoder = conditioner(RATE_HZ).process(audio), Encoder(folder)
     steps = np.pad(audio, (0, -len(audio) % STEP_SAMPLES)).reshape(-1, STEP_SAMPLES)
-    scores = (classifier.step(context.step(ear.step(step))) for step in steps)
-    shares = np.concatenate([quantize(each, gate.decide(1 - np.exp(each[:, SILENCE]))).shares() for each in scores])
+    shares = np.concatenate([encoder.step(step).shares() for step in steps])
     best = np.eye(STATE_COUNT)[shares.argmax(1)]
     frames, visits = best.sum(0), np.diff(best, axis=0, prepend=0).clip(0).sum(0)
     phones, best_phones = (each[:, 1:].reshape(len(each), -1, 3).sum(2) for each in (shares, best))

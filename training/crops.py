@@ -15,10 +15,10 @@ from torch.utils.data import Dataset
 from training import augment
 from training.corpus import Utterance
 from training.examples import UNKNOWN, targets_of
+from training.voice import lagged
 from voiceveil.dsp.frames import FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.leveller import conditioner
 from voiceveil.models.codes import SILENCE
-from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
 STEPS = 128
 _FRAMES, _FRAME_SAMPLES = STEPS * FRAMES_PER_STEP, 160
@@ -84,8 +84,8 @@ class Crops(Dataset):
             speaker, sex = self._speakers[source.speaker], _SEXES.get(source.sex, UNKNOWN)
         else:
             audio = np.pad(source, (0, max(0, frames * _FRAME_SAMPLES - len(source))))
-        start = int(np.clip(rng.integers(len(audio)) // _FRAME_SAMPLES - frames // 2, 0, None))
-        start = min(start, len(audio) // _FRAME_SAMPLES - frames)
+        last_start = len(audio) // _FRAME_SAMPLES - frames
+        start = int(np.clip(rng.integers(len(audio)) // _FRAME_SAMPLES - frames // 2, 0, last_start))
         audio = audio[start * _FRAME_SAMPLES :][: frames * _FRAME_SAMPLES]
         clean = soxr.resample(audio, augment.RATE_HZ * speed, augment.RATE_HZ)[:_SAMPLES]
         targets = np.full(_FRAMES, UNKNOWN) if labels is None else targets_of(labels[start:], _FRAMES, speed)
@@ -99,7 +99,7 @@ class Crops(Dataset):
                 parameters.append(stored["parameters"].astype(np.float32))
                 audio.append(stored["audio"][: len(parameters[-1]) * _FRAME_SAMPLES].astype(np.float32))
         heard = augment.degrade(np.concatenate(audio)[:_SAMPLES], self._around.sounds, rng)
-        return heard, np.concatenate(parameters).take(np.arange(_FRAMES) - LOOKAHEAD_FRAMES, 0, mode="clip")
+        return heard, lagged(np.concatenate(parameters), _FRAMES)
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng(step)

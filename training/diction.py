@@ -24,22 +24,6 @@ from training.voice import export_voice
 _REPORT_STEPS, _CALIBRATION_CROPS = 100, 120
 
 
-def arguments() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("speech", type=Path, nargs="+", help="of which training.align has labelled some or all")
-    parser.add_argument("--start", type=Path, required=True, help="a folder with the four models to go on from")
-    parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
-    parser.add_argument("--babble", type=Path, required=True, help="a folder of speech to mix into backgrounds")
-    parser.add_argument("--untranscribed", type=Path, nargs="*", default=[], help="folders of speech in any language")
-    parser.add_argument("--steps", type=int, default=2500)
-    parser.add_argument("--crops", type=int, default=60, help="of speech, in each step")
-    parser.add_argument("--listeners", type=float, default=0.3, help="the strength of their gradient on the codes")
-    parser.add_argument("--sex", type=float, default=0.15, help="the strength of the adversary that guesses it")
-    parser.add_argument("--speaker", type=float, default=0.15, help="the same")
-    return parser
-
-
 def load_crops(args: argparse.Namespace) -> tuple[Crops, Crops]:
     """For training, and of other speakers for validation."""
     babble = augment.StoredSounds([check_trainable(args.babble)], count=150, seconds=45)
@@ -67,7 +51,19 @@ def export_tuned(networks: nn.ModuleDict, crops: Crops, work: Path) -> None:
 
 
 def main() -> None:
-    args = arguments().parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("speech", type=Path, nargs="+", help="of which training.align has labelled some or all")
+    parser.add_argument("--start", type=Path, required=True, help="a folder with the four models to go on from")
+    parser.add_argument("--sounds", type=Path, nargs="+", required=True, help="folders of sounds without speech")
+    parser.add_argument("--babble", type=Path, required=True, help="a folder of speech to mix into backgrounds")
+    parser.add_argument("--untranscribed", type=Path, nargs="*", default=[], help="folders of speech in any language")
+    parser.add_argument("--steps", type=int, default=2500)
+    parser.add_argument("--crops", type=int, default=60, help="of speech, in each step")
+    parser.add_argument("--listeners", type=float, default=0.3, help="the strength of their gradient on the codes")
+    parser.add_argument("--sex", type=float, default=0.15, help="the strength of the adversary that guesses it")
+    parser.add_argument("--speaker", type=float, default=0.15, help="the same")
+    args = parser.parse_args()
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")
     if not any((args.work / "readings").glob("*.npz")):
         raise SystemExit(f"{args.work} has no readings. Run training.align and training.readings first.")

@@ -50,6 +50,7 @@ def windows(signal: Tensor, past: Past, size: int, stride: int = 1) -> Tensor:
     joined = past.extend(rows, taps - 1)
     count = int(rows.shape[0])
     if not torch.jit.is_tracing():
+        # The same rows, without an index as long as the audio to send to a GPU.
         return torch.cat([joined[tap : tap + count] for tap in range(taps)], 1)
     return joined[torch.arange(count)[:, None] + torch.arange(taps)].reshape(count, -1)
 

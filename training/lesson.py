@@ -14,9 +14,9 @@ from training.descent import Descent
 from training.layers import Past
 from training.listeners import Wav2Vec2, Whisper
 from training.rendering import Renderer, coded
-from training.voice import regression_loss
+from training.voice import reading_loss, regression_loss
 from voiceveil.dsp.frames import FRAME_S
-from voiceveil.models.codes import SILENCE, STATE_COUNT
+from voiceveil.models.codes import STATE_COUNT
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
 _LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * FRAME_S * augment.RATE_HZ)
@@ -47,7 +47,7 @@ class Lesson:
     """`strengths` scales what the gradients of `listeners`, `sex` and `speaker` do to the codes."""
 
     def __init__(self, models: nn.ModuleDict, peers: Tensor, strengths: dict[str, float], device: str) -> None:
-        self.strengths, self._device = strengths, device
+        self._strengths, self._device = strengths, device
         self._whisper, self._wav2vec2 = Whisper().to(device), Wav2Vec2().to(device)
         self._untuned, self._render = copy.deepcopy(models.voice).requires_grad_(False), Renderer().to(device)
         self._untuned.to(device).eval()
@@ -66,18 +66,16 @@ class Lesson:
         shares, gains = coded(scores.reshape(rows, -1, STATE_COUNT))
         read, shares, gains = shares[-len(batch.parameters) :].detach(), shares[:count], gains[:count]
         voice = networks.voice.eval()
-        made = self._render(voice.unscaled(shares.detach().lerp(shares, self.strengths["listeners"]), Past()), gains)
+        made = self._render(voice.unscaled(shares.detach().lerp(shares, self._strengths["listeners"]), Past()), gains)
         real = batch.clean[:, :-_LAG_SAMPLES].float()
         made = made[:, _LAG_SAMPLES:][:, : real.shape[1]]
         (whisper, _), (wav2vec2, wanted) = (each(made, real) for each in (self._whisper, self._wav2vec2))
         hints = networks.hint(hidden[:count].float()).reshape(count, -1, Wav2Vec2.WIDTH)[:, _LISTENER_LAG:]
         now, before = (each.scaled(shares.detach(), Past()) for each in (voice, self._untuned))
-        return networks.adversary(shares, batch, self.strengths) | {
+        return networks.adversary(shares, batch, self._strengths) | {
             "whisper": whisper,
             "wav2vec2": wav2vec2,
-            "readings": regression_loss(
-                voice.scaled(read, Past()), (batch.parameters - voice.mean) / voice.spread, 1 - 0.8 * read[..., SILENCE]
-            ),
+            "readings": reading_loss(voice, read, batch.parameters),
             "drift": regression_loss(now, before, gains),
             "flutter": (now - before).diff(dim=1).abs().mean(),
             "states": known_loss(scores, batch.targets.flatten()),

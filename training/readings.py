@@ -78,8 +78,8 @@ def main() -> None:
         # The transcripts have no punctuation, and the voice must learn to pause.
         text = " ".join(word + "," * (rng.random() < 0.07) for word in utterance.text.split()[:24])
         audio = read_aloud(reader, text.rstrip(",") + ".", rng.uniform(0.85, 1.15))
-        # The voice learns to speak well from codes as unsure as those of real microphones.
         clean = soxr.resample(audio, RATE_HZ, augment.RATE_HZ)
+        # The voice learns to speak well from codes as unsure as those of real microphones.
         rows = extract(augment.degrade(clean, sounds, rng), augment.RATE_HZ) if extract else []
         np.savez(target, rows=rows, parameters=analyse(audio), audio=clean.astype(np.float16))
 

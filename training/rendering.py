@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import fold, one_hot, pad
 
+from training import augment
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_SAMPLES, RATE_HZ
 from voiceveil.dsp.timbre import MODEL_PITCH_HZ, TimbreShift
@@ -15,13 +16,15 @@ from voiceveil.models.anonymizer import FADE_FRAMES
 from voiceveil.models.codes import ABSENT, CANDIDATES, NATS_PER_RANK, SILENCE, STATE_COUNT
 from voiceveil.voices import DEFAULT_VOICE, VOICES
 
-_RATE_HZ = 16_000
-_SIZE, _HOP = vocoder.FFT_SIZE * _RATE_HZ // RATE_HZ, FRAME_SAMPLES * _RATE_HZ // RATE_HZ
+_SIZE, _HOP = vocoder.FFT_SIZE * augment.RATE_HZ // RATE_HZ, FRAME_SAMPLES * augment.RATE_HZ // RATE_HZ
 _BINS = _SIZE // 2 + 1
 
 
 def coded(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """The shares that the codes give, with the gradient of the unrounded ones, and each frame's gain."""
+    """The shares that the codes give, with the gradient of the unrounded ones, and each frame's gain.
+
+    It is `quantize` and `Fade` over again, so that a batch stays on the GPU. Change them together.
+    """
     best, states = scores.detach().topk(CANDIDATES)
     ranks = ((best[..., :1] - best) / NATS_PER_RANK).round()
     weights = (-NATS_PER_RANK * ranks).exp() * (ranks < ABSENT)
@@ -57,10 +60,10 @@ class Renderer(nn.Module):
     def _sources(self, pitches_hz: Tensor) -> Tensor:
         """Pulses and noise, as (2, batch, frames, samples), with the power that the vocoder's have below 8 kHz."""
         gliding_hz = torch.lerp(pitches_hz.roll(1, 1)[..., None], pitches_hz[..., None], self.rise)
-        turns = (gliding_hz.flatten(1).double() / _RATE_HZ).cumsum(1).reshape(gliding_hz.shape)
-        turns, count = (turns - turns.round()).float(), 2 * (_RATE_HZ / 2 / gliding_hz).floor() + 1
+        turns = (gliding_hz.flatten(1).double() / augment.RATE_HZ).cumsum(1).reshape(gliding_hz.shape)
+        turns, count = (turns - turns.round()).float(), 2 * (augment.RATE_HZ / 2 / gliding_hz).floor() + 1
         pulses = (count * (count * turns).sinc() / turns.sinc() - 1) * (gliding_hz / RATE_HZ).sqrt()
-        return torch.stack([pulses, torch.randn_like(pulses) * math.sqrt(_RATE_HZ / RATE_HZ)])
+        return torch.stack([pulses, torch.randn_like(pulses) * math.sqrt(augment.RATE_HZ / RATE_HZ)])
 
     def forward(self, parameters: Tensor, gains: Tensor) -> Tensor:
         """(batch, frames, parameters) to (batch, samples). The rows take turns in the named voices."""

@@ -52,6 +52,11 @@ class Voice(nn.Module):
         return self.unscaled(shares, past)[0]
 
 
+def lagged(parameters: np.ndarray, frames: int) -> np.ndarray:
+    """A reading's parameters in step with its codes, which run behind the audio."""
+    return parameters.take(np.arange(frames) - LOOKAHEAD_FRAMES, 0, mode="clip")
+
+
 @torch.no_grad()
 def load_readings(work: Path) -> tuple[Tensor, Tensor]:
     """All readings end to end: the codes, and the parameters that belong to them."""
@@ -61,8 +66,7 @@ def load_readings(work: Path) -> tuple[Tensor, Tensor]:
     for path in sorted((work / "readings").glob("*.npz")):
         with np.load(path) as stored:
             scores = classifier(torch.from_numpy(stored["rows"]).float()[None], Past()).numpy()
-            frames = np.arange(len(scores)) - LOOKAHEAD_FRAMES
-            all_parameters.append(stored["parameters"].take(frames, 0, mode="clip"))
+            all_parameters.append(lagged(stored["parameters"], len(scores)))
         all_shares.append(quantize(scores, np.exp(scores[:, SILENCE]) < 0.75).shares())
     return torch.from_numpy(np.concatenate(all_shares)), torch.from_numpy(np.concatenate(all_parameters))
 
@@ -81,6 +85,11 @@ def regression_loss(made: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
     return (losses * weights).mean()
 
 
+def reading_loss(network: Voice, shares: Tensor, parameters: Tensor) -> Tensor:
+    wanted = (parameters - network.mean) / network.spread
+    return regression_loss(network.scaled(shares, Past()), wanted, 1 - 0.8 * shares[..., SILENCE])
+
+
 def export_voice(network: Voice, work: Path) -> None:
     export(network, torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT), work / "assets" / "voice.onnx", keep_float=("exit",))
 
@@ -94,13 +103,11 @@ def main() -> None:
     network, checkpoint = Voice(), args.work / "voice.pt"
     network.mean, network.spread = parameters.mean(0), parameters.std(0).clamp(min=0.1)
     first = resume(network, checkpoint)
-    parameters = (parameters - network.mean) / network.spread
     descent, losses = Descent(network, 3e-3, 0.1), []
     for step in range(first, args.steps):
         starts = torch.randint((len(shares) - CROP_FRAMES) // FRAMES_PER_STEP, (CROPS, 1)) * FRAMES_PER_STEP
         frames = starts + torch.arange(CROP_FRAMES)
-        made, wanted = network.scaled(shares[frames], Past()), parameters[frames]
-        loss = regression_loss(made, wanted, 1 - 0.8 * shares[frames][..., SILENCE])
+        loss = reading_loss(network, shares[frames], parameters[frames])
         losses.append(loss.item())
         descent.step(loss, step / args.steps)
         if (step + 1) % 100 == 0 or step + 1 == args.steps:

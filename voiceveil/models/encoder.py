@@ -1,5 +1,7 @@
 """Hears 40 ms of audio at a time, and gives its content codes."""
 
+from pathlib import Path
+
 import numpy as np
 
 from voiceveil.dsp.gate import SpeechGate
@@ -12,8 +14,8 @@ _PARTS = ("ear", "context", "classifier")
 
 
 class Encoder:
-    def __init__(self) -> None:
-        self._parts = [StreamingModel(ASSETS / f"{name}.onnx") for name in _PARTS]
+    def __init__(self, folder: Path = ASSETS) -> None:
+        self._parts = [StreamingModel(folder / f"{name}.onnx") for name in _PARTS]
         self._gate = SpeechGate()
 
     def step(self, audio: Samples) -> Codes:
