@@ -1,3 +1,4 @@
+import contextlib
 import json
 import sys
 
@@ -11,6 +12,7 @@ from voiceveil.app.room.survey import RunningSurvey, hear_window, survey_recordi
 from voiceveil.app.room.tact import Tact
 from voiceveil.app.service.room_watch import RoomWatch
 from voiceveil.app.settings import Settings
+from voiceveil.platform.pulse import PulseSystem
 
 KEYS = ("rt60_s", "snr_db", "others_present", "overheard_m", "secret_ok", "loudness")
 
@@ -108,6 +110,22 @@ def test_the_masker_plays_noise_only_while_someone_speaks(desktop):
     assert "playing already" in desktop.voiceveil("masker").stderr
     masker.terminate()
     assert masker.wait(10) == 0
+
+
+def test_the_echo_canceller_is_told_when_only_masking_plays(desktop, speech, monkeypatch):
+    monkeypatch.setenv("PULSE_SERVER", desktop.env["PULSE_SERVER"])
+    with contextlib.closing(PulseSystem()) as system:
+
+        def only_masking():
+            return system.keep_routing(None, None, virtual=False).only_masking_plays
+
+        assert not only_masking()
+        desktop.start(sys.executable, "-m", "voiceveil", "masker")
+        wait_until(only_masking, 60)
+        call = desktop.start_playing(speech, "speakers")
+        wait_until(lambda: not only_masking())
+        call.wait()
+        wait_until(only_masking)
 
 
 @pytest.mark.parametrize("arguments", [("masker", "--band", "1-6"), ("room", "--secret", "no"), ("room", __file__)])

@@ -16,6 +16,7 @@ import sounddevice
 
 from voiceveil.platform.ports import (
     BLOCK_S,
+    FILTER_TITLE,
     NO_LOUDSPEAKER,
     Device,
     DeviceError,
@@ -166,7 +167,7 @@ class PortAudioSystem:
             self._streams.add(source := PortAudioSource(name, "input", rate_hz))
         return source
 
-    def open_sink(self, name: str, rate_hz: int) -> Sink:
+    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
         with self._lock:
             self._streams.add(sink := PortAudioSink(name, "output", rate_hz))
         return sink

@@ -13,6 +13,7 @@ Samples: TypeAlias = "NDArray[np.float32]"
 BLOCK_S = 0.01
 # Input older than this is dropped, which is what keeps the delay from creeping up after a stall.
 STALE_S = 0.1
+FILTER_TITLE, MASKING_TITLE = "privacy filter", "masking sound"
 NO_LOUDSPEAKER = "The default output is not a loudspeaker. Choose one, or headphones, in the sound settings."
 
 
@@ -57,6 +58,7 @@ class Routing:
     raw_listeners: tuple[str, ...] = ()
     problem: str | None = None
     usual: str | None = None
+    only_masking_plays: bool = False
 
 
 class SoundSystem(Protocol):
@@ -87,7 +89,8 @@ class SoundSystem(Protocol):
 
     def open_source(self, name: str, rate_hz: int) -> Source: ...
 
-    def open_sink(self, name: str, rate_hz: int) -> Sink: ...
+    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
+        """A sound server lists the stream under its `title`."""
 
 
 def choose_microphone(devices: list[Device], wanted: str | None, default: str | None, last: str | None) -> Routing:

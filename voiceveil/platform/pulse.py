@@ -9,7 +9,17 @@ from typing import Any
 import pulsectl
 
 from voiceveil.platform import virtual_mic
-from voiceveil.platform.ports import NO_LOUDSPEAKER, Device, DeviceError, Routing, Sink, Source, choose_microphone
+from voiceveil.platform.ports import (
+    FILTER_TITLE,
+    MASKING_TITLE,
+    NO_LOUDSPEAKER,
+    Device,
+    DeviceError,
+    Routing,
+    Sink,
+    Source,
+    choose_microphone,
+)
 from voiceveil.platform.pulse_streams import CLIENT_NAME, PulseSink, PulseSource
 
 _ERRORS = (pulsectl.PulseError, pulsectl.PulseDisconnected)
@@ -46,7 +56,7 @@ class PulseSystem:
             if self._server is None:
                 self._server = pulsectl.Pulse(f"{CLIENT_NAME} {os.getpid()}", connect=False)
                 self._server.connect(autospawn=False)
-                self._server.event_mask_set("server", "source", "source_output")
+                self._server.event_mask_set("server", "source", "source_output", "sink_input")
                 self._server.event_callback_set(self._note_change)
             yield self._server
         except _ERRORS as error:
@@ -102,6 +112,7 @@ class PulseSystem:
             if virtual:
                 virtual_mic.ensure(server, info)
             sources = {source.name: source for source in server.source_list() if not virtual_mic.is_ours(source.name)}
+            playing = [each for each in server.sink_input_list() if not each.corked]
         # A monitor is no microphone, but may be asked for by its full name.
         devices = [Device(n, s.description) for n, s in sources.items() if _is_microphone(s) or n == wanted]
         routing = choose_microphone(devices, wanted, info.default_source_name, last)
@@ -111,7 +122,8 @@ class PulseSystem:
         source, loudspeaker = sources[routing.microphone], f"{info.default_sink_name}.monitor"
         # A "microphone" that merely copies the loudspeaker would be cancelled whole.
         if loudspeaker in sources and loudspeaker not in (source.name, source.proplist.get("device.master_device")):
-            routing = replace(routing, loudspeaker=loudspeaker)
+            titles = {each.name for each in playing if each.sink == sources[loudspeaker].monitor_of_sink}
+            routing = replace(routing, loudspeaker=loudspeaker, only_masking_plays=titles == {MASKING_TITLE})
         muted = f"The microphone {source.name} is muted in the system's sound settings. Unmute it there."
         return replace(routing, problem=muted) if source.mute else routing
 
@@ -152,5 +164,5 @@ class PulseSystem:
     def open_source(self, name: str, rate_hz: int) -> Source:
         return PulseSource(name, rate_hz)
 
-    def open_sink(self, name: str, rate_hz: int) -> Sink:
-        return PulseSink(name, rate_hz)
+    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
+        return PulseSink(name, rate_hz, title)

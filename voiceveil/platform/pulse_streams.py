@@ -10,7 +10,7 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint8, 
 
 import numpy as np
 
-from voiceveil.platform.ports import BLOCK_S, DeviceError, Samples
+from voiceveil.platform.ports import BLOCK_S, FILTER_TITLE, DeviceError, Samples
 
 CLIENT_NAME = "voiceveil"
 # Covers the burst of work that comes every 40 ms. More would add delay, and less would risk gaps.
@@ -68,19 +68,19 @@ def _library() -> ctypes.CDLL:
 class _Stream:
     """Its own connection and loop, with no callbacks: the server does the buffering."""
 
-    def __init__(self, device: str, rate_hz: int, playback: bool) -> None:
+    def __init__(self, device: str, rate_hz: int, title: str, playback: bool) -> None:
         self._pa = pa = _library()
         self._device = device
         self._loop = pa.pa_mainloop_new()
         self._context = pa.pa_context_new(pa.pa_mainloop_get_api(self._loop), CLIENT_NAME.encode())
         self._stream = None
         try:
-            self._connect(rate_hz, playback)
+            self._connect(rate_hz, title, playback)
         except DeviceError:
             self.close()
             raise
 
-    def _connect(self, rate_hz: int, playback: bool) -> None:
+    def _connect(self, rate_hz: int, title: str, playback: bool) -> None:
         pa, deadline = self._pa, time.monotonic() + _CONNECT_TIMEOUT_S
         pa.pa_context_connect(self._context, None, _NO_AUTOSPAWN, None)
         while pa.pa_context_get_state(self._context) < _CONTEXT_READY and time.monotonic() < deadline:
@@ -90,7 +90,7 @@ class _Stream:
         spec = _SampleSpec(_FLOAT32LE, rate_hz, 1)
         block, ahead = (round(seconds * rate_hz) * _SAMPLE_BYTES for seconds in (BLOCK_S, _PLAYBACK_S))
         buffers = _BufferAttributes(_SERVER_CHOOSES, ahead, 2 * block, block // 8 * _SAMPLE_BYTES, block)
-        self._stream = pa.pa_stream_new(self._context, b"privacy filter", byref(spec), None)
+        self._stream = pa.pa_stream_new(self._context, title.encode(), byref(spec), None)
         arguments = (self._stream, self._device.encode(), byref(buffers))
         if playback:
             # With _ADJUST_LATENCY, the server would give half of the buffer to its device, where it covers nothing.
@@ -129,7 +129,7 @@ class PulseSource(_Stream):
     latency_s = BLOCK_S
 
     def __init__(self, device: str, rate_hz: int) -> None:
-        super().__init__(device, rate_hz, playback=False)
+        super().__init__(device, rate_hz, FILTER_TITLE, playback=False)
 
     def read(self, timeout_s: float) -> Samples:
         deadline = time.monotonic() + timeout_s
@@ -149,8 +149,8 @@ class PulseSource(_Stream):
 class PulseSink(_Stream):
     buffer_s: float | None = _PLAYBACK_S
 
-    def __init__(self, device: str, rate_hz: int) -> None:
-        super().__init__(device, rate_hz, playback=True)
+    def __init__(self, device: str, rate_hz: int, title: str) -> None:
+        super().__init__(device, rate_hz, title, playback=True)
 
     def room(self) -> int:
         self._catch_up()

@@ -12,7 +12,7 @@ from voiceveil.app.listening import real_microphone
 from voiceveil.app.service.playout import Playout
 from voiceveil.dsp.graph import silence
 from voiceveil.dsp.masking_sound import RATE_HZ, MaskingSound
-from voiceveil.platform.ports import STALE_S, DeviceError, find_device
+from voiceveil.platform.ports import MASKING_TITLE, STALE_S, DeviceError, find_device
 from voiceveil.platform.systems import sound_system
 
 _DEAD_AFTER_S = 3
@@ -37,7 +37,8 @@ def play_masking(
         source = stack.enter_context(
             contextlib.closing(system.open_source(real_microphone(system, microphone), RATE_HZ))
         )
-        playout = Playout(stack.enter_context(contextlib.closing(system.open_sink(loudspeaker, RATE_HZ))), RATE_HZ)
+        sink = stack.enter_context(contextlib.closing(system.open_sink(loudspeaker, RATE_HZ, MASKING_TITLE)))
+        playout = Playout(sink, RATE_HZ)
         started(loudspeaker)
         heard_at = time.monotonic()
         while not stop.is_set():

@@ -114,6 +114,9 @@ class Engine:
                     raise DeviceError(f"The microphone {routing.microphone} gives no samples. Plug it in again.")
                 continue
             reference = played.read(0) if played else silence(0)
+            if router.routing.only_masking_plays:
+                # It plays just when the user speaks, so cancelling it would take their words away too.
+                reference = silence(0)
             stalled = now - heard_at > 2 * STALE_S or len(block) > STALE_S * self._rate_hz
             if stalled:
                 newest = -round(BLOCK_S * self._rate_hz)
