@@ -1,4 +1,4 @@
-"""Whether a speaker verifier takes the voices for different people, and for someone other than their source."""
+"""Whether a speaker verifier takes the voices for different people, and for someone other than their sources."""
 
 import argparse
 import itertools
@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 from benchmarks.attacks import equal_error_rate
 from benchmarks.corpus import RATE_HZ, load_clips
 from benchmarks.listeners import voice_embedding
+from training.chorus import Kokoro
 from training.readings import load_reader, read_aloud
 from voiceveil.dsp import frames
 from voiceveil.dsp.leveller import conditioner
@@ -33,7 +34,9 @@ def _across(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
-    clips = load_clips(parser.parse_args().speech, 2)
+    parser.add_argument("readers", type=Path, help="Kokoro's folder `voices`")
+    args = parser.parse_args()
+    clips, kokoro = load_clips(args.speech, 2), Kokoro(args.readers)
     real = _embeddings([clip.audio for clip in clips], RATE_HZ)
     threshold = np.quantile(_across(real[::2], real[1::2]), 0.99)
     print(f"threshold {threshold:.2f}, which accepts 1% of real strangers")
@@ -43,7 +46,19 @@ def main() -> None:
         audio, encoder = conditioner(RATE_HZ).process(clip.audio), Encoder()
         steps = np.pad(audio, (0, -len(audio) % frames.STEP_SAMPLES)).reshape(-1, frames.STEP_SAMPLES)
         codes.append([encoder.step(step) for step in steps])
-    source = _embeddings([read_aloud(reader, f"{clip.text}.", 1) for clip in sentences], frames.RATE_HZ)
+    piper = _embeddings([read_aloud(reader, f"{clip.text}.", 1) for clip in sentences], frames.RATE_HZ)
+    texts = (f"{clip.text}." for clip in clips if all(clip is not sentence for sentence in sentences))
+    chorus = _embeddings(list(map(kokoro.read, kokoro.readers, texts)), frames.RATE_HZ)
+
+    def sources(takes: np.ndarray) -> str:
+        accepted = takes @ chorus.T > threshold
+        return (
+            f"for the Piper reader {np.mean(takes @ piper.T > threshold):.0%}, for a given Kokoro reader "
+            f"{accepted.mean():.1%}, and for any of the {len(chorus)} {accepted.any(1).mean():.0%}"
+        )
+
+    print(f"real strangers: taken {sources(real)}")
+    print(f"Kokoro's readers: taken for each other {np.mean(_across(chorus, chorus) > threshold):.0%} of the time")
 
     def spoken(name: str, takes: slice) -> np.ndarray:
         speakers = ((Speaker(voice_named(name)), sentence) for sentence in codes[takes])
@@ -51,8 +66,9 @@ def main() -> None:
 
     heard = {name: spoken(name, slice(None)) for name in VOICES}
     for name, takes in heard.items():
-        same, like_source = (np.mean(_across(takes, other) > threshold) for other in (takes, source))
-        print(f"{name}: taken for itself {same:.0%} of the time, and for its source {like_source:.0%}")
+        print(
+            f"{name}: taken for itself {np.mean(_across(takes, takes) > threshold):.0%} of the time, {sources(takes)}"
+        )
     for one, other in itertools.combinations(VOICES, 2):
         print(f"{one} is taken for {other} {np.mean(_across(heard[one], heard[other]) > threshold):.0%} of the time")
 
@@ -60,7 +76,7 @@ def main() -> None:
     same, different = np.sum(first * second, 1), _across(first, second)
     print(
         f"{_ALIASES} aliases: taken for themselves {np.mean(same > threshold):.0%} of the time, for each other "
-        f"{np.mean(different > threshold):.0%}, and for the source {np.mean(first @ source.T > threshold):.0%}. "
+        f"{np.mean(different > threshold):.0%}, {sources(first)}. "
         f"With a threshold set on aliases, the EER is {equal_error_rate(same, different):.1f}."
     )
 

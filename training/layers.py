@@ -69,8 +69,10 @@ class Block(nn.Module):
 
     def forward(self, signal: Tensor, past: Past) -> Tensor:
         joined = past.extend(signal, len(self.taps) - 1)
-        if torch.jit.is_tracing():
-            # The same sum. For one step, onnxruntime's grouped convolution costs more than the matrix products.
+        # The same sum in three ways. For one step, onnxruntime's grouped convolution costs more than the products.
+        if torch.jit.is_tracing() and signal.shape[1] == 1:
+            mixed = (joined * self.taps).sum(1, keepdim=True)
+        elif torch.jit.is_tracing():
             spans = torch.arange(int(signal.shape[1]))[:, None] + torch.arange(len(self.taps))
             mixed = (joined[:, spans] * self.taps).sum(2)
         else:

@@ -6,20 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity
 
-from training import augment
 from training.adversary import Adversary, known_loss
 from training.classifier import WIDTH
 from training.crops import STEPS, Batch
 from training.descent import Descent
 from training.layers import Past
 from training.listeners import Wav2Vec2, Whisper
-from training.rendering import Renderer, coded
+from training.rendering import LAG_SAMPLES, NAMED, Renderer, coded
 from training.voice import reading_loss, regression_loss
-from voiceveil.dsp.frames import FRAME_S
 from voiceveil.models.codes import STATE_COUNT
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
-_LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * FRAME_S * augment.RATE_HZ)
 _LISTENER_FRAMES, _LISTENER_LAG = 2, LOOKAHEAD_FRAMES // 2  # theirs last 20 ms
 # The readings and drift hold the voice to its own sound. Flutter keeps out changes from frame to frame, which the
 # recognizers ignore and which sound rough. With a hint, the classifier's last layer predicts wav2vec2's.
@@ -66,9 +63,10 @@ class Lesson:
         shares, gains = coded(scores.reshape(rows, -1, STATE_COUNT))
         read, shares, gains = shares[-len(batch.parameters) :].detach(), shares[:count], gains[:count]
         voice = networks.voice.eval()
-        made = self._render(voice.unscaled(shares.detach().lerp(shares, self._strengths["listeners"]), Past()), gains)
-        real = batch.clean[:, :-_LAG_SAMPLES].float()
-        made = made[:, _LAG_SAMPLES:][:, : real.shape[1]]
+        spoken = voice.unscaled(shares.detach().lerp(shares, self._strengths["listeners"]), Past())
+        made = self._render(spoken, gains, NAMED)
+        real = batch.clean[:, :-LAG_SAMPLES].float()
+        made = made[:, LAG_SAMPLES:][:, : real.shape[1]]
         (whisper, _), (wav2vec2, wanted) = (each(made, real) for each in (self._whisper, self._wav2vec2))
         hints = networks.hint(hidden[:count].float()).reshape(count, -1, Wav2Vec2.WIDTH)[:, _LISTENER_LAG:]
         now, before = (each.scaled(shares.detach(), Past()) for each in (voice, self._untuned))

@@ -17,7 +17,7 @@ class Listener(nn.Module):
         Each layer's mean over time is left out, since it holds more of the speaker than of the words.
         """
         floor = 0.004 * torch.randn_like(real)
-        with torch.autocast(real.device.type, torch.bfloat16, real.is_cuda):
+        with torch.autocast(real.device.type, torch.bfloat16):
             heard = [
                 self.hear(each / (each.detach().std(1, keepdim=True) + 1e-6) + floor).float() for each in (made, real)
             ]

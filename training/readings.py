@@ -37,11 +37,16 @@ def read_aloud(reader: PiperVoice, text: str, length_scale: float) -> np.ndarray
     return np.pad(audio * 0.08 / audio.std(), RATE_HZ // 4)
 
 
-def analyse(audio: np.ndarray) -> np.ndarray:
+def punctuated(transcript: str, rng: np.random.Generator) -> str:
+    """The transcripts have no punctuation, and the voice must learn to pause."""
+    return " ".join(word + "," * (rng.random() < 0.07) for word in transcript.split()[:24]).rstrip(",") + "."
+
+
+def analyse(audio: np.ndarray, lowest_hz: float = 100) -> np.ndarray:
     """Praat's pitch and WORLD's spectra of every 10 ms, in the vocoder's columns."""
     audio = audio[FRAME_SAMPLES // 2 :].astype(float)
     times = np.arange(len(audio) // FRAME_SAMPLES) * FRAME_S
-    track = parselmouth.Sound(audio, RATE_HZ).to_pitch_ac(FRAME_S, 100, voicing_threshold=0.4, pitch_ceiling=420)
+    track = parselmouth.Sound(audio, RATE_HZ).to_pitch_ac(FRAME_S, lowest_hz, voicing_threshold=0.4, pitch_ceiling=420)
     pitch_hz = np.nan_to_num([track.get_value_at_time(time) for time in times])
     power = pyworld.cheaptrick(audio, pitch_hz, times, RATE_HZ)
     noise = pyworld.d4c(audio, pitch_hz, times, RATE_HZ, threshold=0)
@@ -75,9 +80,7 @@ def main() -> None:
         if target.exists():
             continue
         rng = np.random.default_rng(index)
-        # The transcripts have no punctuation, and the voice must learn to pause.
-        text = " ".join(word + "," * (rng.random() < 0.07) for word in utterance.text.split()[:24])
-        audio = read_aloud(reader, text.rstrip(",") + ".", rng.uniform(0.85, 1.15))
+        audio = read_aloud(reader, punctuated(utterance.text, rng), rng.uniform(0.85, 1.15))
         clean = soxr.resample(audio, RATE_HZ, augment.RATE_HZ)
         # The voice learns to speak well from codes as unsure as those of real microphones.
         rows = extract(augment.degrade(clean, sounds, rng), augment.RATE_HZ) if extract else []

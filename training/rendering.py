@@ -10,14 +10,18 @@ from torch.nn.functional import fold, one_hot, pad
 from training import augment
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_SAMPLES, RATE_HZ
-from voiceveil.dsp.timbre import MODEL_PITCH_HZ, TimbreShift
+from voiceveil.dsp.timbre import shift_to
 from voiceveil.dsp.vocoder import ENVELOPE, NOISE_SHARE, PITCH, VOICING
 from voiceveil.models.anonymizer import FADE_FRAMES
 from voiceveil.models.codes import ABSENT, CANDIDATES, NATS_PER_RANK, SILENCE, STATE_COUNT
-from voiceveil.voices import DEFAULT_VOICE, VOICES
+from voiceveil.models.encoder import LOOKAHEAD_FRAMES
+from voiceveil.voices import DEFAULT_VOICE, VOICES, Voice
 
 _SIZE, _HOP = vocoder.FFT_SIZE * augment.RATE_HZ // RATE_HZ, FRAME_SAMPLES * augment.RATE_HZ // RATE_HZ
 _BINS = _SIZE // 2 + 1
+LAG_SAMPLES = round((LOOKAHEAD_FRAMES - 0.5) * _HOP)
+# The default voice gets more than its share of the listeners' time.
+NAMED = [VOICES[name] for name in (DEFAULT_VOICE, DEFAULT_VOICE, *VOICES)]
 
 
 def coded(scores: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,10 +48,7 @@ class Renderer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        voices = [VOICES[name] for name in (DEFAULT_VOICE, DEFAULT_VOICE, *VOICES)]
         constants = {
-            "timbres": [TimbreShift(voice.pitch_hz, voice.formants).matrix for voice in voices],
-            "registers": [voice.pitch_hz / MODEL_PITCH_HZ for voice in voices],
             "to_amplitude": vocoder.TO_AMPLITUDE[:, :_BINS],
             "to_phase": vocoder.TO_PHASE[:, :_BINS],
             "to_noise_share": vocoder.TO_NOISE_SHARE,
@@ -65,17 +66,20 @@ class Renderer(nn.Module):
         pulses = (count * (count * turns).sinc() / turns.sinc() - 1) * (gliding_hz / RATE_HZ).sqrt()
         return torch.stack([pulses, torch.randn_like(pulses) * math.sqrt(augment.RATE_HZ / RATE_HZ)])
 
-    def forward(self, parameters: Tensor, gains: Tensor) -> Tensor:
-        """(batch, frames, parameters) to (batch, samples). The rows take turns in the named voices."""
-        voices = torch.arange(len(parameters), device=parameters.device) % len(self.timbres)
+    def forward(self, parameters: Tensor, gains: Tensor, voices: list[Voice]) -> Tensor:
+        """(batch, frames, parameters) to (batch, samples). The rows take turns in the `voices`."""
+        shifts = [shift_to(voice.pitch_hz, voice.formants, voice.quirks) for voice in voices]
+        turns = [shifts[row % len(shifts)] for row in range(len(parameters))]
+        parameters = parameters @ parameters.new_tensor(np.array([shift.matrix for shift in turns]))
+        parameters = parameters + parameters.new_tensor(np.array([shift.offset for shift in turns]))[:, None]
         voiced = (parameters[..., VOICING, None] > 0.5).float()
-        tonal = (1 - (parameters[..., NOISE_SHARE] @ self.to_noise_share) ** 2).clamp(0.01, 0.9999)
+        tonal = (1 - (parameters[..., NOISE_SHARE].relu() @ self.to_noise_share) ** 2).clamp(0.01, 0.9999)
         shapes = torch.stack([tonal.log() / 2, (1 - tonal * voiced).log() / 2 + self.noise_tilt])
-        shapes = shapes + parameters[..., ENVELOPE] @ self.timbres[voices]
+        shapes = shapes + parameters[..., ENVELOPE]
         levels = torch.stack([voiced, torch.ones_like(voiced)]) * gains[..., None]
         phase = shapes.detach() @ self.to_phase
         filters = (shapes @ self.to_amplitude).exp() * torch.polar(levels.expand_as(phase), phase)
-        sources = self._sources((parameters[..., PITCH].detach().exp() * self.registers[voices, None]).clamp(50, 500))
+        sources = self._sources(parameters[..., PITCH].detach().exp().clamp(50, 500))
         rising, falling = (torch.fft.rfft(sources * fade, _SIZE) for fade in (self.rise, 1 - self.rise))
         responses = torch.fft.irfft((rising * filters + falling * pad(filters, (0, 0, 1, -1))).sum(0))
         length = (responses.shape[1] - 1) * _HOP + _SIZE

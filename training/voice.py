@@ -16,6 +16,9 @@ from voiceveil.models.codes import SILENCE, STATE_COUNT, quantize
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 
 EMBEDDING, SLOW_WIDTH, FAST_WIDTH = 96, 256, 160
+_SLOW_SIZES, _FAST_SIZES = (3, 5, 9, 15), (5, 5)
+_BLOCK_WIDTHS = [SLOW_WIDTH] * len(_SLOW_SIZES) + [FAST_WIDTH] * len(_FAST_SIZES)
+BIAS_COUNT = sum(_BLOCK_WIDTHS)
 CROP_FRAMES, CROPS = 256, 16
 
 
@@ -28,28 +31,35 @@ class Voice(nn.Module):
         self.register_buffer("spread", torch.ones(PARAMETER_COUNT))
         self.embedding = nn.Parameter(torch.randn(STATE_COUNT, EMBEDDING))
         self.gather = nn.Linear(FRAMES_PER_STEP * EMBEDDING, SLOW_WIDTH)
-        self.slow = nn.ModuleList(Block(SLOW_WIDTH, size, 0.1) for size in (3, 5, 9, 15))
+        self.slow = nn.ModuleList(Block(SLOW_WIDTH, size, 0.1) for size in _SLOW_SIZES)
         self.scatter = nn.Linear(SLOW_WIDTH, FRAMES_PER_STEP * FAST_WIDTH)
         self.direct = nn.Linear(EMBEDDING, FAST_WIDTH)
-        self.fast = nn.ModuleList(Block(FAST_WIDTH, 5, 0.0) for _ in range(2))
+        self.fast = nn.ModuleList(Block(FAST_WIDTH, size, 0.0) for size in _FAST_SIZES)
         self.exit = nn.Linear(FAST_WIDTH, PARAMETER_COUNT)
 
-    def scaled(self, shares: Tensor, past: Past) -> Tensor:
-        batch = len(shares)
+    def hidden(self, shares: Tensor, past: Past, biases: Tensor) -> Tensor:
+        """`biases` are added before each block. With zeros, it is the first reader."""
+        batch, added = len(shares), iter(biases.split(_BLOCK_WIDTHS, -1))
         embedded = shares @ self.embedding
         signal = self.gather(embedded.reshape(batch, -1, FRAMES_PER_STEP * EMBEDDING))
         for block in self.slow:
-            signal = block(signal, past)
+            signal = block(signal + next(added), past)
         signal = self.scatter(signal).reshape(batch, -1, FAST_WIDTH) + self.direct(embedded)
         for block in self.fast:
-            signal = block(signal, past)
-        return self.exit(signal)
+            signal = block(signal + next(added), past)
+        return signal
+
+    def scaled(self, shares: Tensor, past: Past) -> Tensor:
+        return self.exit(self.hidden(shares, past, shares.new_zeros(BIAS_COUNT)))
 
     def unscaled(self, shares: Tensor, past: Past) -> Tensor:
         return self.scaled(shares, past) * self.spread + self.mean
 
-    def forward(self, shares: Tensor, past: Past) -> Tensor:
-        return self.unscaled(shares, past)[0]
+    def forward(self, step: Tensor, past: Past) -> Tensor:
+        """One step's shares and then the biases, to each frame's parameters and then its last layer."""
+        shares, biases = step.split([FRAMES_PER_STEP * STATE_COUNT, BIAS_COUNT])
+        hidden = self.hidden(shares.reshape(1, FRAMES_PER_STEP, STATE_COUNT), past, biases)[0]
+        return torch.cat([self.exit(hidden) * self.spread + self.mean, hidden], -1)
 
 
 def lagged(parameters: np.ndarray, frames: int) -> np.ndarray:
@@ -91,7 +101,8 @@ def reading_loss(network: Voice, shares: Tensor, parameters: Tensor) -> Tensor:
 
 
 def export_voice(network: Voice, work: Path) -> None:
-    export(network, torch.zeros(1, FRAMES_PER_STEP, STATE_COUNT), work / "assets" / "voice.onnx", keep_float=("exit",))
+    example = torch.zeros(FRAMES_PER_STEP * STATE_COUNT + BIAS_COUNT)
+    export(network, example, work / "assets" / "voice.onnx", keep_float=("exit",))
 
 
 def main() -> None:

@@ -36,7 +36,8 @@ class Chain:
 
     def process(self, block: Samples) -> Samples:
         for node in self._nodes:
-            block = node.process(block)
+            if len(block):
+                block = node.process(block)
         return block
 
     def reset(self) -> None:
@@ -45,7 +46,7 @@ class Chain:
 
 
 class Paced:
-    """Gives out exactly as many samples as came in, from a node that may run a few samples ahead."""
+    """Gives out exactly as many samples as came in, from a node that may run ahead."""
 
     def __init__(self, node: Node) -> None:
         self._node = node

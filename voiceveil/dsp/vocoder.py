@@ -114,6 +114,8 @@ class Vocoder:
     def speak(self, parameters: Samples, gains: Samples) -> Samples:
         """10 ms of sound for each row of `parameters`. Frames with a gain of zero add exactly nothing."""
         frames = len(parameters)
+        if not (gains.any() or self._ringing.any() or self._filters.any()):
+            return silence(frames * FRAME_SAMPLES)
         shapes, levels = np.empty((2, frames, len(ENVELOPE_HZ)), np.float32), np.empty((2, frames, 1), np.float32)
         _shape(parameters, parameters[:, NOISE_SHARE] @ TO_NOISE_SHARE, gains, shapes, levels)
         amplitude, phase = np.exp(shapes @ TO_AMPLITUDE) * levels, shapes @ TO_PHASE

@@ -1,6 +1,5 @@
 """Recognizes the sounds of speech, throws all else away, and speaks them again."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,15 +7,14 @@ import numpy as np
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
-from voiceveil.dsp.timbre import TimbreShift
+from voiceveil.dsp.timbre import shift_to
 from voiceveil.models.codes import SILENCE, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
 from voiceveil.models.keeper import Keeper
-from voiceveil.models.runtime import ASSETS, StreamingModel
+from voiceveil.models.voice import VoiceModel
 from voiceveil.voices import Voice
 
 FADE_FRAMES = 8
-_shift_to = functools.lru_cache(32)(TimbreShift)
 
 
 class Fade:
@@ -37,7 +35,7 @@ class Speaker:
     """Turns codes into sound. Without a Keeper, nothing else of the input reaches it."""
 
     def __init__(self, voice: Voice) -> None:
-        self._model, self.voice = StreamingModel(ASSETS / "voice.onnx"), voice
+        self._model, self.voice = VoiceModel(), voice
         self._vocoder = vocoder.Vocoder()
         self.reset()
 
@@ -48,10 +46,10 @@ class Speaker:
 
     def speak(self, codes: Codes, keeper: Keeper | None = None) -> Samples:
         shares, voice = codes.shares(), keeper.voice(self.voice) if keeper else self.voice
-        parameters = self._model.step(shares)
+        parameters = self._model.step(shares, voice.traits)
         if keeper:
             keeper.restore(parameters)
-        shift = _shift_to(voice.pitch_hz, voice.formants, voice.quirks)
+        shift = shift_to(voice.pitch_hz, voice.formants, voice.quirks)
         return self._vocoder.speak(shift.apply(parameters), self._fade.gains(shares))
 
 
@@ -68,7 +66,7 @@ class Anonymizer:
     def reset(self) -> None:
         self._encoder.reset()
         self._speaker.reset()
-        self._heard, self._spoken = silence(0), silence(STEP_SAMPLES)
+        self._heard, self._lead = silence(0), silence(STEP_SAMPLES)
         self._frame, self._keeper = -LOOKAHEAD_FRAMES, Keeper(self._keeps) if self._keeps else None
 
     def _step(self, audio: Samples) -> Samples:
@@ -80,9 +78,9 @@ class Anonymizer:
         return self._speaker.speak(codes, self._keeper)
 
     def process(self, block: Samples) -> Samples:
+        """Gives whole steps, after one of silence, so it is never behind its input."""
         heard = np.concatenate([self._heard, block])
         whole = len(heard) - len(heard) % STEP_SAMPLES
-        steps = heard[:whole].reshape(-1, STEP_SAMPLES)
-        spoken = np.concatenate([self._spoken, *map(self._step, steps)])
-        self._heard, self._spoken = heard[whole:].copy(), spoken[len(block) :].copy()
-        return spoken[: len(block)]
+        spoken = np.concatenate([self._lead, *map(self._step, heard[:whole].reshape(-1, STEP_SAMPLES))])
+        self._heard, self._lead = heard[whole:].copy(), silence(0)
+        return spoken

@@ -1,6 +1,5 @@
 """The one way around the content codes. It exists only while the user chooses to keep something."""
 
-import dataclasses
 import math
 
 import numpy as np
@@ -13,7 +12,7 @@ from voiceveil.dsp.timbre import MODEL_PITCH_HZ, usual_formants
 from voiceveil.dsp.vocoder import ENVELOPE, PITCH
 from voiceveil.models.codes import SILENCE, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
-from voiceveil.voices import VOICES, Voice
+from voiceveil.voices import VOICES, Voice, in_register
 
 _HELD_SAMPLES = (2 * (LOOKAHEAD_FRAMES + FRAMES_PER_STEP) - 1) * FRAME_SAMPLES // 2 + analysis.WINDOW_SAMPLES // 2
 _PITCHES = np.linspace(math.log(analysis.LOWEST_HZ), math.log(analysis.HIGHEST_HZ), 96)
@@ -66,7 +65,7 @@ class Keeper:
             return Voice(chosen.pitch_hz, usual_formants(chosen.pitch_hz))
         if "sex" not in self._keeps or self._is_high is None:
             return chosen
-        return dataclasses.replace(VOICES["female" if self._is_high else "male"], quirks=chosen.quirks)
+        return in_register(chosen, VOICES["female" if self._is_high else "male"])
 
     def restore(self, parameters: Samples) -> None:
         """Puts what is kept in place of what the voice model made up, as if the model's own voice had it."""

@@ -1,0 +1,31 @@
+"""The voice model: content codes and a voice's traits in, the vocoder's parameters out."""
+
+import functools
+
+import numpy as np
+
+from voiceveil.dsp.graph import Samples
+from voiceveil.dsp.vocoder import PARAMETER_COUNT
+from voiceveil.models.runtime import ASSETS, StreamingModel
+
+
+@functools.lru_cache(32)
+def _weights_of(traits: tuple[float, ...]) -> tuple[Samples, Samples, Samples]:
+    """The network's biases, and the matrix and the offset that turn its output into parameters."""
+    with np.load(ASSETS / "traits.npz") as tables:
+        biases, exits = (np.tensordot(np.array(traits, np.float32), tables[name], 1) for name in ("biases", "exits"))
+    return biases, np.concatenate([np.eye(PARAMETER_COUNT, dtype=np.float32), exits[:-1]]), exits[-1]
+
+
+class VoiceModel:
+    def __init__(self) -> None:
+        self._network = StreamingModel(ASSETS / "voice.onnx")
+
+    def step(self, shares: Samples, traits: tuple[float, ...]) -> Samples:
+        """The network gives its first reader's parameters, and beside them the layer that other voices draw on."""
+        biases, matrix, offset = _weights_of(traits)
+        parameters: Samples = self._network.step(np.concatenate([shares.ravel(), biases])) @ matrix + offset
+        return parameters
+
+    def reset(self) -> None:
+        self._network.reset()
