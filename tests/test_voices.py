@@ -45,6 +45,11 @@ def test_drawn_voices_of_one_pitch_are_different_people_who_say_the_words(speech
     assert np.mean([words_found(each) for each in takes[0]]) >= 0.5
 
 
+def test_drawn_voices_are_about_equally_loud(speech):
+    levels = [voiceveil.anonymize(speech[: 2 * RATE], RATE, voice=f"drawn:{number}").std() for number in range(20)]
+    assert np.std(20 * np.log10(levels)) < 2.5
+
+
 def test_drawn_voices_stay_themselves_in_another_register():
     owl, fox = (in_register(voice_named(name), VOICES["male"]) for name in ("drawn:1", "drawn:2"))
     assert owl.pitch_hz == fox.pitch_hz == VOICES["male"].pitch_hz and owl.traits != fox.traits

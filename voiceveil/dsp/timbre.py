@@ -22,7 +22,10 @@ MODEL_PITCH_HZ = 205
 # cleaner. Each is a strength and a width in points.
 _SHARPENINGS = ((1.0, 2), (0.45, 8))
 _POINTS = np.arange(len(ENVELOPE_HZ), dtype=np.float64)
-_USUAL_ENVELOPE = np.interp(ENVELOPE_HZ, [600, 1_200, 2_500, 4_000, 7_000, 11_000], [-2.5, -4.7, -5.3, -5.3, -6.1, -9])
+# Each band's level when it is loud. Contrast turns about it, so that all voices are about as loud.
+_LOUD_ENVELOPE = np.interp(
+    ENVELOPE_HZ, [300, 600, 1_200, 2_500, 4_000, 7_000, 11_000], [-1.1, -0.6, -1.6, -2.8, -3.2, -2.4, -9]
+)
 _KNOTS = 7
 QUIRK_COUNT = 2 * _KNOTS + 2
 _MOST_WARP, _MOST_CONTRAST, _MOST_BREATH, _MOST_MELODY = 0.06, 0.35, 0.3, 1.7
@@ -56,7 +59,7 @@ class TimbreShift:
         moving = np.linalg.multi_dot([*(_sharpening(*each) for each in _SHARPENINGS), warping])
         self.matrix, self.offset = np.eye(PARAMETER_COUNT, dtype=np.float32), np.zeros(PARAMETER_COUNT, np.float32)
         self.matrix[ENVELOPE, ENVELOPE] = (1 + _MOST_CONTRAST * contrast)[:, None] * moving
-        self.offset[ENVELOPE] = -_MOST_CONTRAST * contrast * _USUAL_ENVELOPE @ moving
+        self.offset[ENVELOPE] = -_MOST_CONTRAST * contrast * _LOUD_ENVELOPE @ moving
         self.offset[NOISE_SHARE] = _MOST_BREATH * breath * np.minimum(1, NOISE_HZ / 2_000)
         self.matrix[PITCH, PITCH] = _MOST_MELODY**melody
         self.offset[PITCH] = math.log(pitch_hz) - _MOST_MELODY**melody * math.log(MODEL_PITCH_HZ)

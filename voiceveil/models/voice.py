@@ -9,11 +9,16 @@ from voiceveil.dsp.vocoder import PARAMETER_COUNT
 from voiceveil.models.runtime import ASSETS, StreamingModel
 
 
+@functools.cache
+def _tables() -> list[Samples]:
+    with np.load(ASSETS / "traits.npz") as stored:
+        return [stored[name].astype(np.float32) for name in ("biases", "exits")]
+
+
 @functools.lru_cache(32)
 def _weights_of(traits: tuple[float, ...]) -> tuple[Samples, Samples, Samples]:
     """The network's biases, and the matrix and the offset that turn its output into parameters."""
-    with np.load(ASSETS / "traits.npz") as tables:
-        biases, exits = (np.tensordot(np.array(traits, np.float32), tables[name], 1) for name in ("biases", "exits"))
+    biases, exits = (np.tensordot(np.array(traits, np.float32), table, 1) for table in _tables())
     return biases, np.concatenate([np.eye(PARAMETER_COUNT, dtype=np.float32), exits[:-1]]), exits[-1]
 
 
