@@ -15,11 +15,11 @@ class Keep:
 
 KEEPS = {
     "intonation": Keep(
-        "your intonation", "a trained attacker errs 34% of the time in place of 38%, where 50% is guessing."
+        "your intonation", "a trained attacker errs 35% of the time in place of 38%, where 50% is guessing."
     ),
     "sex": Keep("whether your voice is high or low", "your sex is guessed 92% of the time in place of 59%."),
     "timbre": Keep(
-        "your own timbre", "you and your sex stay recognizable. A verifier errs 11% of the time in place of 48%."
+        "your own timbre", "you and your sex stay recognizable. A verifier errs 13% of the time in place of 47%."
     ),
 }
 NOTHING = "nothing"
