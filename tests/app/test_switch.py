@@ -35,7 +35,7 @@ def test_nothing_said_before_or_during_a_mute_comes_out_after_it(speech):
 
 
 @pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda output: output * np.nan])
-@pytest.mark.parametrize("output_width", [118, 84], ids=["encoder", "voice"])
+@pytest.mark.parametrize("output_width", [118, 244], ids=["encoder", "voice"])
 def test_a_failing_model_gives_silence_and_is_tried_again(speech, monkeypatch, fault, output_width):
     switch, step = Switch(RATE, "veil", "neutral", partial(Filter, RATE)), StreamingModel.step
 

@@ -30,6 +30,8 @@ class VoiceModel:
         """The network gives its first reader's parameters, and beside them the layer that other voices draw on."""
         biases, matrix, offset = _weights_of(traits)
         parameters: Samples = self._network.step(np.concatenate([shares.ravel(), biases])) @ matrix + offset
+        if not np.isfinite(parameters).all():
+            raise FloatingPointError("the voice model gave a value that is not a number")
         return parameters
 
     def reset(self) -> None:
