@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from benchmarks.sound_server import Desktop
+from benchmarks.testbed.sound_server import Desktop
 from tests.speech import reading
 from voiceveil.models import hub
 from voiceveil.voices import VOICES

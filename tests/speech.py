@@ -9,7 +9,7 @@ import scipy.signal
 import soundfile
 from pocketsphinx import Decoder
 
-from benchmarks.signals import waveform_match
+from benchmarks.measures.signals import waveform_match
 
 RATE = 16_000
 FOLDER = Path("/usr/share/pocketsphinx/test/data/librivox")

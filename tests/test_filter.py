@@ -6,7 +6,7 @@ import scipy.signal
 import soundfile
 
 import voiceveil
-from benchmarks.signals import delay_ms
+from benchmarks.measures.signals import delay_ms
 from tests.speech import RATE, holds_raw_voice, reading, words_found
 from voiceveil.models import anonymizer
 from voiceveil.models.codes import quantize

@@ -1,7 +1,7 @@
 import numpy as np
 import soundfile
 
-from benchmarks.sound_server import Desktop
+from benchmarks.testbed.sound_server import Desktop
 from tests.speech import RATE, pitch_hz, saved
 
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from benchmarks.sound_server import Desktop
+from benchmarks.testbed.sound_server import Desktop
 from voiceveil.app.room import tact
 from voiceveil.app.room.estimate import Estimate
 

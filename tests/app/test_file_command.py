@@ -9,8 +9,8 @@ import scipy.signal
 import soundfile
 from click.testing import CliRunner
 
-from benchmarks.signals import delay_ms
-from benchmarks.sound_server import wait_until
+from benchmarks.measures.signals import delay_ms
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, holds_raw_voice, words_found
 from voiceveil.app.cli import commands
 from voiceveil.app.files.reader import open_recording

@@ -16,8 +16,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from benchmarks.network import ADDRESSES, Network
-from benchmarks.sound_server import Desktop, wait_until
+from benchmarks.testbed.network import ADDRESSES, Network
+from benchmarks.testbed.sound_server import Desktop, wait_until
 from tests.speech import RATE, holds_raw_voice, is_veiled_speech, pitch_hz, words_found
 from voiceveil.app.link import code
 from voiceveil.app.link.peers import find_peer

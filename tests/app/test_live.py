@@ -9,8 +9,8 @@ import time
 import numpy as np
 import pytest
 
-from benchmarks.signals import delay_ms
-from benchmarks.sound_server import wait_until
+from benchmarks.measures.signals import delay_ms
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, holds_raw_voice, is_veiled_speech, pitch_hz, words_found
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.sound_server import wait_until
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, WORDS, holds_raw_voice, reading, words_found
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import voiceveil
-from benchmarks.sound_server import wait_until
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE
 from voiceveil.app import client
 

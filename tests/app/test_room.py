@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from benchmarks.sound_server import wait_until
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, babble, holds_raw_voice, in_room, long_reading, other_reader, saved
 from voiceveil.app.room.survey import RunningSurvey, hear_window, survey_recording
 from voiceveil.app.room.tact import Tact

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.sound_server import wait_until
+from benchmarks.testbed.sound_server import wait_until
 from voiceveil.app import vault
 
 STORE = "from voiceveil.app import vault\nwith vault.editing('room') as d: d['n'] = d.get('n', 0) + 1\n"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from benchmarks.sound_server import Desktop
+from benchmarks.testbed.sound_server import Desktop
 from tests.speech import RATE, is_veiled_speech, long_reading, other_reader, pitch_hz, reading, saved
 from voiceveil.app import vault
 from voiceveil.app.voiceprints import device

@@ -42,7 +42,7 @@ class Recipe:
     snr_db: float = SNR_DB
 
 
-# Found by benchmarks/masking_search.py: hiss that jumps between bands, most often those over 3.4 kHz.
+# Found by benchmarks/room/masking_search.py: hiss that jumps between bands, most often those over 3.4 kHz.
 SHAPED = Recipe(
     edges_hz=(200, 500, 1_000, 1_600, 2_400, 3_400, 4_600, 6_000, 7_800),
     gains_db=(-17.7, -14.2, -15.5, -4.7, -14.5, -4.6, 0, -4.7),

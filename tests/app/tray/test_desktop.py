@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks.sound_server import wait_until
+from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, is_veiled_speech
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.sound_server import Desktop
+from benchmarks.testbed.sound_server import Desktop
 from tests.app.tray.driving import WAIT, answer, question, shows
 from tests.speech import RATE, babble, in_room, long_reading
 from voiceveil.app.link.peers import load_peers

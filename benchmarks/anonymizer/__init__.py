@@ -1,0 +1,1 @@
+"""Privacy, word errors and speed of the levels, beside their baselines."""

@@ -1,0 +1,1 @@
+"""Streaming and pairing between two devices."""

@@ -1,0 +1,1 @@
+"""The running service: delay, memory, echo, and what a browser hears."""

@@ -1,0 +1,1 @@
+"""The speech, rooms and distortions that the benchmarks run on."""

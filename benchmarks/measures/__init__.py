@@ -1,0 +1,1 @@
+"""Attackers, pretrained models and signal comparisons that the benchmarks score with."""

@@ -1,0 +1,1 @@
+"""The room estimator, masking sound, and the pooled room model."""

@@ -1,0 +1,1 @@
+"""Voiceprints, "only my voice", and telling the speakers of a recording apart."""

@@ -1,0 +1,1 @@
+"""A private sound server and network, for the benchmarks and the tests."""
