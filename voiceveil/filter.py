@@ -14,6 +14,7 @@ from voiceveil.dsp.leveller import OffsetBlocker, conditioner
 from voiceveil.dsp.limiter import Limiter
 from voiceveil.dsp.masker import Masker
 from voiceveil.dsp.resample import Resampler
+from voiceveil.errors import UserError
 from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, check_level
 from voiceveil.models.anonymizer import Anonymizer
@@ -38,13 +39,13 @@ def _graph(level: str, voice_at: Callable[[int], Voice], rate_hz: int, keeps: tu
     if level == "mask":
         return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
     if level == "words":
-        raise ValueError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
+        raise UserError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
     return Mute()
 
 
 def check_rate(rate: int) -> int:
     if not LOWEST_RATE_HZ <= rate <= HIGHEST_RATE_HZ or rate != int(rate):
-        raise ValueError(
+        raise UserError(
             f"The sample rate is {rate} Hz. Resample to a whole number from {LOWEST_RATE_HZ} to {HIGHEST_RATE_HZ}."
         )
     return int(rate)
@@ -53,7 +54,7 @@ def check_rate(rate: int) -> int:
 def as_samples(audio: ArrayLike) -> Samples:
     array = np.asarray(audio)
     if array.dtype.kind not in "fiu":
-        raise ValueError(f"The audio holds {array.dtype}, not real numbers. Give an array of floats or integers.")
+        raise UserError(f"The audio holds {array.dtype}, not real numbers. Give an array of floats or integers.")
     if array.dtype.kind != "f":
         half_range = 2.0 ** (8 * array.itemsize - 1)
         array = array / half_range - (array.dtype.kind == "u")
@@ -81,7 +82,7 @@ class Filter:
         """As many float32 samples as `block` has, `delay_samples` behind it."""
         samples = as_samples(block)
         if samples.shape[1:] not in ((), (1,)) or samples.ndim == 0:
-            raise ValueError(f"The block has the shape {samples.shape}, not (samples,). Use one Filter per channel.")
+            raise UserError(f"The block has the shape {samples.shape}, not (samples,). Use one Filter per channel.")
         output = self._graph.process(samples.reshape(-1))
         if not np.isfinite(output).all():
             raise FloatingPointError("the filter gave a value that is not a number")
@@ -114,7 +115,7 @@ def filter_aligned(
 ) -> Iterator[Samples]:
     """Filters (samples, channels) blocks, and takes the delay out: the output has the input's length and timing."""
     if not 1 <= channels <= MOST_CHANNELS:
-        raise ValueError(f"The audio has {channels} channels. Give 1 to {MOST_CHANNELS}, shaped (samples, channels).")
+        raise UserError(f"The audio has {channels} channels. Give 1 to {MOST_CHANNELS}, shaped (samples, channels).")
     filters = [
         Filter(rate, level, voice, keeps) if speakers is None else _CastFilter(rate, speakers[:, n])
         for n in range(channels)
@@ -144,7 +145,7 @@ def _words_models(choices: WordsChoices, voice: str) -> "tuple[Scribe, Reader]":
         from voiceveil.words.reader import Reader
         from voiceveil.words.scribe import Scribe
     except ImportError as error:
-        raise ValueError(EXTRA_ADVICE) from error
+        raise UserError(EXTRA_ADVICE) from error
     return Scribe(choices), Reader(choices, voice)
 
 
@@ -165,7 +166,7 @@ def anonymize(
     """
     samples, voice, keeps = as_samples(audio), settled(voice), check_keeps(keep)
     if samples.ndim not in (1, 2):
-        raise ValueError(f"The audio has the shape {samples.shape}. Give (samples,) or (samples, channels).")
+        raise UserError(f"The audio has the shape {samples.shape}. Give (samples,) or (samples, channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
     blocks = np.array_split(columns, len(columns) // 48_000 + 1)
     if level == "words":

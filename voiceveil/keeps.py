@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from voiceveil.errors import UserError
+
 
 @dataclass(frozen=True)
 class Keep:
@@ -32,9 +34,9 @@ def check_keeps(names: object) -> tuple[str, ...]:
     given = list(names) if isinstance(names, Iterable) else [names]
     for name in given:
         if given != [NOTHING] and name not in list(KEEPS):
-            raise ValueError(f"veil can't keep {name!r}. Choose from {', '.join(KEEPS)}, or {NOTHING} alone.")
+            raise UserError(f"veil can't keep {name!r}. Choose from {', '.join(KEEPS)}, or {NOTHING} alone.")
     if "sex" in given and "timbre" in given:
-        raise ValueError("Keeping both sex and timbre would hide nothing. Choose one of them.")
+        raise UserError("Keeping both sex and timbre would hide nothing. Choose one of them.")
     return tuple(name for name in KEEPS if name in given)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from voiceveil.errors import UserError
+
 
 @dataclass(frozen=True)
 class Level:
@@ -24,7 +26,7 @@ LEVELS = {
 
 def check_level(name: object) -> str:
     if not isinstance(name, str) or name not in LEVELS:
-        raise ValueError(f"There is no level {name!r}. Choose one of {', '.join(LEVELS)}.")
+        raise UserError(f"There is no level {name!r}. Choose one of {', '.join(LEVELS)}.")
     return name
 
 

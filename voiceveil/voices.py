@@ -8,6 +8,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 
 from voiceveil.dsp.timbre import QUIRK_COUNT, upper_formants_lowered, usual_formants
+from voiceveil.errors import UserError
 
 TRAIT_COUNT = 32
 
@@ -61,7 +62,7 @@ def check_voice(name: object) -> str:
     is_alias = spelt.startswith(ALIAS) and 0 < len(spelt) - len(ALIAS) <= _LONGEST_ALIAS and spelt.isprintable()
     is_drawn = re.fullmatch(f"{DRAWN}[0-9]{{1,10}}", spelt) and number_of(spelt) < 256**NUMBER_BYTES
     if not (spelt in (*VOICES, RANDOM) or is_alias or is_drawn):
-        raise ValueError(
+        raise UserError(
             f"There is no voice {name!r}. Choose one of {', '.join(VOICES)}, {RANDOM}, {ALIAS}NAME with up to "
             f"{_LONGEST_ALIAS} characters, or {DRAWN}NUMBER up to {256**NUMBER_BYTES - 1}."
         )
@@ -85,7 +86,7 @@ def voice_named(name: str) -> Voice:
     if (name := settled(name)) in VOICES:
         return VOICES[name]
     if name.startswith(ALIAS):
-        raise ValueError(f"An alias needs the secret of the voiceveil command. In Python, give {DRAWN}NUMBER.")
+        raise UserError(f"An alias needs the secret of the voiceveil command. In Python, give {DRAWN}NUMBER.")
     # Users' aliases rest on this rule and on the voice model. To change either gives every alias another voice.
     seed = number_of(name).to_bytes(NUMBER_BYTES)
     dice = hashlib.shake_256(b"voiceveil voice" + seed).digest(2 + QUIRK_COUNT)

@@ -11,11 +11,11 @@ from benchmarks.material.corpus import RATE_HZ
 from benchmarks.material.rooms import Response, Voices, load_aachen, simulated_room, through
 from training.augment import Sounds
 from training.scenes import active_share, octave_powers
-from voiceveil.app.room.estimate import MICROPHONES_M, PERIOD_S, Estimate
+from voiceveil.app.room.estimate import PERIOD_S, Estimate
 from voiceveil.app.room.survey import WINDOW_S, survey_recording
 from voiceveil.app.room.tact import Tact
 from voiceveil.app.service.room_watch import RoomWatch
-from voiceveil.app.settings import Settings
+from voiceveil.app.store.settings import MICROPHONES_M, Settings
 from voiceveil.dsp import acoustics
 from voiceveil.models.room import hear_room
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.stats
 
 from voiceveil.app.room import tact
-from voiceveil.link import statistics
+from voiceveil.privacy import statistics
 
 _RANDOM = np.random.default_rng(0)
 _EPSILONS, _ANSWERS = (0.25, 0.5, 1, 2, 4, 8), 8

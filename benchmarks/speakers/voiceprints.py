@@ -20,9 +20,9 @@ from benchmarks.testbed.sound_server import Desktop
 from training.augment import coloured
 from training.readings import load_reader, read_aloud
 from voiceveil.app.voiceprints import device
-from voiceveil.link import encrypted_match
-from voiceveil.link.modular_hash import BITS, ModularHash, differing_share, expected_share
 from voiceveil.models.speaker import SAME_VOICE, SpeakerModel, unit
+from voiceveil.privacy import encrypted_match
+from voiceveil.privacy.modular_hash import BITS, ModularHash, differing_share, expected_share
 
 _RANDOM = np.random.default_rng(0)
 

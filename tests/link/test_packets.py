@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.speech import RATE, long_reading
 from voiceveil import Filter
-from voiceveil.app.link.inbox import Inbox
-from voiceveil.app.link.outbox import CodesStream, OpusStream, Outbox
+from voiceveil.app.peering.inbox import Inbox
+from voiceveil.app.peering.outbox import CodesStream, OpusStream, Outbox
 from voiceveil.dsp.graph import Chain
 from voiceveil.dsp.limiter import Limiter
 from voiceveil.dsp.resample import Resampler

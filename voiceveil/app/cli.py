@@ -6,6 +6,7 @@ import sys
 import click
 
 from voiceveil.app.commands import audit, data, devices, file, link, live, models, room, voiceprint
+from voiceveil.errors import UserError
 
 _COMMANDS = (
     *(live.run, live.status, live.level, live.voice, live.keep, live.toggle, live.stop),
@@ -36,11 +37,11 @@ def commands(context: click.Context) -> None:
         return
     instead = "or run the filter without a window: `voiceveil run`. See `voiceveil --help`."
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise ValueError(f"There is no display for the tray app. Start it on a desktop, {instead}")
+        raise UserError(f"There is no display for the tray app. Start it on a desktop, {instead}")
     try:
         from voiceveil.app.tray.application import run_application
     except ImportError as error:
-        raise ValueError(
+        raise UserError(
             f'The tray app needs PyQt6 ({error}). Run `pip install ".[tray]"` in the clone, {instead}'
         ) from error
     run_application()
@@ -51,5 +52,5 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         commands(prog_name="voiceveil")
-    except (OSError, ValueError) as error:
+    except (OSError, UserError) as error:
         sys.exit(f"voiceveil: {error}")

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voiceveil.app import client, vault
+from voiceveil.app.control import client
 from voiceveil.app.data.inventory import inventory
-from voiceveil.app.settings import load_settings, settings_path
+from voiceveil.app.store import vault
+from voiceveil.app.store.settings import load_settings, settings_path
+from voiceveil.errors import UserError
 from voiceveil.filter import Filter
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
@@ -35,7 +37,7 @@ def _models() -> str:
     try:
         return f"loaded, with a delay of {Filter(_RATE_HZ).delay_samples / _RATE_HZ * 1000:.0f} ms"
     except Exception as error:
-        raise ValueError(f"{error}. Install voiceveil again.") from error
+        raise UserError(f"{error}. Install voiceveil again.") from error
 
 
 def _words() -> str:
@@ -60,7 +62,7 @@ def _speed() -> str:
         stream.process(block)
     load = (time.perf_counter() - started) / seconds
     if load > _HIGHEST_LOAD:
-        raise ValueError(
+        raise UserError(
             f"it needs {load:.0%} of a core, so there will be gaps. Close programs, or use a faster machine."
         )
     return f"it needs {load:.0%} of a core"
@@ -101,7 +103,7 @@ def _virtual_microphone() -> str:
 def _service() -> str:
     status = client.current_status()
     if status.state in ("failed", "exposed", "no_input"):
-        raise ValueError(status.sentence())
+        raise UserError(status.sentence())
     return status.sentence()
 
 

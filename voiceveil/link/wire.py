@@ -10,6 +10,8 @@ import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+from voiceveil.errors import UserError
+
 VERSION = 1
 DEFAULT_PORT = 47_800
 PAIRING, SESSION = 1, 2
@@ -135,7 +137,7 @@ def split_address(address: str) -> tuple[str, int]:
     if host.count(":") == 1 or "]:" in host:
         host, _, port = host.rpartition(":")
     if not (host := host.strip("[]")) or not port.isdecimal() or len(port) > 5 or int(port) > 65_535:
-        raise ValueError(f"The address is {address!r}. Write it as HOST or HOST:PORT, as in kitchen.local:47800.")
+        raise UserError(f"The address is {address!r}. Write it as HOST or HOST:PORT, as in kitchen.local:47800.")
     return host, int(port)
 
 

@@ -8,11 +8,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from voiceveil.errors import UserError
+
 HOST = "huggingface.co"
 EXTRA_ADVICE = 'This needs the extra `words`. Run `pip install ".[words]"` in the clone.'
 
 
-class NotDownloadedError(ValueError):
+class NotDownloadedError(UserError):
     pass
 
 
@@ -21,7 +23,7 @@ def _hub() -> ModuleType:
     try:
         import huggingface_hub
     except ImportError as error:
-        raise ValueError(EXTRA_ADVICE) from error
+        raise UserError(EXTRA_ADVICE) from error
     return huggingface_hub
 
 
@@ -37,10 +39,10 @@ class ModelFile:
         folder = Path(self.source).expanduser()
         if folder.is_dir():
             if not (folder / self.name).is_file():
-                raise ValueError(f"The model folder {folder} has no {self.name}. Copy that file there too.")
+                raise UserError(f"The model folder {folder} has no {self.name}. Copy that file there too.")
             return folder / self.name
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.source):
-            raise ValueError(f"There is no model {self.source!r}. Give a path that exists, or a name like owner/model.")
+            raise UserError(f"There is no model {self.source!r}. Give a path that exists, or a name like owner/model.")
         found = _hub().try_to_load_from_cache(self.source, self.name)
         return Path(found) if isinstance(found, str) else None
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from voiceveil.dsp.filterbank import BANDS, FRAMES_PER_S, log_mel
 from voiceveil.dsp.graph import Samples
+from voiceveil.errors import UserError
 from voiceveil.models import hub
 from voiceveil.models.runtime import ASSETS, new_session
 
@@ -30,7 +31,7 @@ def model_file(name: str) -> hub.ModelFile | None:
         return hub.downloaded_onnx(name)
     if len(parts) > 2 and re.fullmatch(r"\w[\w./-]*\.onnx", name) and not Path(parts[0]).exists():
         return hub.ModelFile("/".join(parts[:2]), "/".join(parts[2:]))
-    raise ValueError(f"There is no speaker model {name!r}. Give an ONNX file, or a name like owner/model.")
+    raise UserError(f"There is no speaker model {name!r}. Give an ONNX file, or a name like owner/model.")
 
 
 def load_speaker_model(name: str) -> "SpeakerModel":
@@ -51,7 +52,7 @@ class SpeakerModel:
             self._input = self._session.get_inputs()[0].name
             _, self.dimensions = self._run(np.eye(2 * FRAMES_PER_S, BANDS, dtype=np.float32)).shape
         except Exception as error:  # onnxruntime's errors share no narrower class
-            raise ValueError(
+            raise UserError(
                 f"{path} is no speaker model in the WeSpeaker convention. Give an ONNX file that takes "
                 f"(batch, frames, {BANDS}) and gives (batch, dimensions)."
             ) from error

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from voiceveil.errors import UserError
 from voiceveil.models.hub import ModelFile
 from voiceveil.words.choices import WordsChoices
 
@@ -28,7 +29,7 @@ def recognizer_files(choices: WordsChoices) -> list[ModelFile]:
 
 def name_finder_files(choices: WordsChoices) -> list[ModelFile]:
     if choices.language != "en" and choices.name_finder == WordsChoices.name_finder:
-        raise ValueError(
+        raise UserError(
             f"{choices.name_finder} finds names in English only. Set name_finder to a BERT model for your language."
         )
     return [ModelFile(choices.name_finder, name) for name in ("config.json", "vocab.txt", "model.safetensors")]
@@ -38,7 +39,7 @@ def reader_files(choices: WordsChoices, voice: str) -> list[ModelFile]:
     """The voice's model, and its settings."""
     usual = _ENGLISH_MALE if (choices.language, voice) == ("en", "male") else READERS.get(choices.language)
     if not (reader := choices.reader or usual):
-        raise ValueError(
+        raise UserError(
             f"No reader is known for the language {choices.language!r}. Choose one of {', '.join(READERS)}, "
             "or name a Piper voice as the reader."
         )
@@ -47,7 +48,7 @@ def reader_files(choices: WordsChoices, voice: str) -> list[ModelFile]:
     elif len(parts := reader.split("-")) == 3:
         source, name = _PIPER, "/".join([parts[0].split("_")[0], *parts, f"{reader}.onnx"])
     else:
-        raise ValueError(
+        raise UserError(
             f"There is no reader {reader!r}. Give a Piper voice such as {_ENGLISH_MALE}, or its .onnx file."
         )
     return [ModelFile(source, name), ModelFile(source, f"{name}.json")]

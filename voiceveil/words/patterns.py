@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+from voiceveil.errors import UserError
+
 LARGEST_TERMS_BYTES = 65_536
 _FEWEST_DIGITS = 3
 _ONES = "zero one two three four five six seven eight nine"
@@ -78,12 +80,12 @@ class Terms:
     @classmethod
     def read(cls, path: Path) -> "Terms":
         if not path.is_file() or path.stat().st_size > LARGEST_TERMS_BYTES:
-            raise ValueError(f"The terms {path} must be a text file of at most {LARGEST_TERMS_BYTES} bytes.")
+            raise UserError(f"The terms {path} must be a text file of at most {LARGEST_TERMS_BYTES} bytes.")
         text = path.read_text("utf-8-sig", "replace")
         if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
-            raise ValueError(f"{path} is not UTF-8 text. Save it as UTF-8, with one term on each line.")
+            raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, with one term on each line.")
         if not _plain(text):
-            raise ValueError(f"{path} holds no terms. Write one on each line.")
+            raise UserError(f"{path} holds no terms. Write one on each line.")
         return cls(re.split(r"[\n,;\t|]", text))
 
     def _matches(self, said: str) -> bool:

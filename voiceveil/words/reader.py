@@ -10,6 +10,7 @@ import numpy as np
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.resample import Resampler
 from voiceveil.dsp.tone import tone
+from voiceveil.errors import UserError
 from voiceveil.models.runtime import new_session
 from voiceveil.words.catalog import reader_files
 from voiceveil.words.choices import WordsChoices
@@ -41,10 +42,10 @@ class Reader:
             config = PiperConfig.from_dict(json.loads(settings.read_bytes()))
             self._piper = PiperVoice(new_session(model, threads), config)
         except Exception as error:  # onnxruntime's errors share no narrower class
-            raise ValueError(f"{model} is damaged, or no Piper voice. Delete it and download it again.") from error
+            raise UserError(f"{model} is damaged, or no Piper voice. Delete it and download it again.") from error
         # Piper's other ways to spell download more by themselves.
         if config.phoneme_type not in ("espeak", "text"):
-            raise ValueError(f"The reader {model.name} does not use espeak-ng's phonemes. Choose another.")
+            raise UserError(f"The reader {model.name} does not use espeak-ng's phonemes. Choose another.")
         self._stand_ins = choices.redact_with == "stand-in"
 
     def read(self, text: str, rate_hz: int, haste: float = 1) -> Iterator[tuple[str, Samples]]:

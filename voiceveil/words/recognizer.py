@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from voiceveil.dsp.filterbank import RATE_HZ
 from voiceveil.dsp.graph import Samples
 from voiceveil.dsp.jit import kernel
+from voiceveil.errors import UserError
 from voiceveil.words.catalog import recognizer_files
 from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import Phrase
@@ -69,9 +70,7 @@ class Recognizer:
         settings, ids = json.loads(generation.read_bytes()), self._tokenizer.get_vocab()
         languages = [name.strip("<|>") for name in settings.get("lang_to_id", ["en"])]
         if choices.language not in languages:
-            raise ValueError(
-                f"{choices.recognizer} has no language {choices.language!r}. It has {' '.join(languages)}."
-            )
+            raise UserError(f"{choices.recognizer} has no language {choices.language!r}. It has {' '.join(languages)}.")
         task = [choices.language, "transcribe"] if settings.get("is_multilingual") else []
         self._prompt = [ids[f"<|{name}|>"] for name in ("startoftranscript", *task, "notimestamps")]
         self._end, self._no_speech = ids["<|endoftext|>"], ids.get("<|nospeech|>") or ids["<|nocaptions|>"]

@@ -10,6 +10,7 @@ import safetensors
 from numpy.typing import NDArray
 
 from voiceveil.dsp.graph import Samples
+from voiceveil.errors import UserError
 from voiceveil.models.runtime import Session, new_session
 
 _CONTRIB = "com.microsoft"
@@ -23,7 +24,7 @@ class GraphBuilder:
         try:
             self._weights: Any = safetensors.safe_open(weights, "np")
         except safetensors.SafetensorError as error:
-            raise ValueError(f"{weights} is damaged. Delete it, and download the model again.") from error
+            raise UserError(f"{weights} is damaged. Delete it, and download the model again.") from error
         self._path, self._names, self._numbers = weights, set(self._weights.keys()), itertools.count()  # type: ignore[no-untyped-call]
         self._model = onnx.helper.make_model(
             onnx.GraphProto(name="transformer"),
@@ -33,7 +34,7 @@ class GraphBuilder:
 
     def weight(self, name: str) -> Samples:
         if name not in self._names:
-            raise ValueError(f"{self._path} is another kind of model: it has no {name}. See docs/words.md.")
+            raise UserError(f"{self._path} is another kind of model: it has no {name}. See docs/words.md.")
         return np.asarray(self._weights.get_tensor(name), np.float32)
 
     def input(self, name: str) -> str:

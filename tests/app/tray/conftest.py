@@ -1,7 +1,7 @@
 import pytest
 
 from tests.app.tray.driving import shows
-from voiceveil.app.settings import save_settings
+from voiceveil.app.store.settings import save_settings
 from voiceveil.app.tray.application import Application
 
 

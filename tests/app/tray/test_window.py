@@ -6,7 +6,7 @@ from PyQt6.QtWidgets import QComboBox, QLabel, QProgressBar, QPushButton, QWizar
 
 from tests.app.tray.driving import WAIT, answer, question, shows
 from tests.speech import RATE, is_veiled_speech, pitch_hz
-from voiceveil.app.settings import load_settings
+from voiceveil.app.store.settings import load_settings
 from voiceveil.app.tray import look
 from voiceveil.platform import desktop as notifications
 

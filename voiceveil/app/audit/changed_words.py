@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from voiceveil.app.audio.listening import read_start
 from voiceveil.app.audit.material import Pair
-from voiceveil.app.listening import read_start
 from voiceveil.dsp.filterbank import RATE_HZ
 from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import phrases_of

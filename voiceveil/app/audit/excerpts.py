@@ -10,8 +10,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from voiceveil.app.audio.listening import read_blocks
 from voiceveil.app.audit.material import Pair
-from voiceveil.app.listening import read_blocks
 from voiceveil.dsp.filterbank import RATE_HZ, log_mel
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.models.speaker import SpeakerModel

@@ -7,6 +7,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from voiceveil.errors import UserError
+
 LARGEST_BYTES = 8_000_000
 _HEADINGS = {
     "file": ("file", "filename", "path", "filepath", "recording", "audio", "audiofile", "utterance", "original", "id"),
@@ -40,10 +42,10 @@ def _columns(cells: list[str]) -> dict[str, int]:
 
 def read_table(path: Path) -> list[Row]:
     if path.stat().st_size > LARGEST_BYTES:
-        raise ValueError(f"{path} is larger than {LARGEST_BYTES} bytes. Keep only the columns file, speaker and sex.")
+        raise UserError(f"{path} is larger than {LARGEST_BYTES} bytes. Keep only the columns file, speaker and sex.")
     text = path.read_text("utf-8-sig", "replace")
     if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
-        raise ValueError(f"{path} is not UTF-8 text. {_FORM}")
+        raise UserError(f"{path} is not UTF-8 text. {_FORM}")
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
         try:
@@ -51,16 +53,16 @@ def read_table(path: Path) -> list[Row]:
                 if "speaker" in (columns := _columns(cells)) and len(columns) > 1:
                     lines = ((reader.line_num, each) for each in reader if any(map(plain, each)) and each != cells)
                     if not (rows := [_row(path, number, each, columns) for number, each in lines]):
-                        raise ValueError(f"{path} has headings and no rows. {_FORM}")
+                        raise UserError(f"{path} has headings and no rows. {_FORM}")
                     return rows
         except csv.Error as error:
-            raise ValueError(f"{path}, line {reader.line_num}: {error}. {_FORM}") from error
-    raise ValueError(f"{path} has no row of headings with speaker in it. {_FORM}")
+            raise UserError(f"{path}, line {reader.line_num}: {error}. {_FORM}") from error
+    raise UserError(f"{path} has no row of headings with speaker in it. {_FORM}")
 
 
 def _row(path: Path, line: int, cells: list[str], columns: dict[str, int]) -> Row:
     values = {role: plain("".join(cells[place : place + 1])) for role, place in columns.items()}
     if values["speaker"] in _UNKNOWN or values.get("file") == "":
-        raise ValueError(f"{path}, line {line}: the file or the speaker is missing. Fill it in, or delete the row.")
+        raise UserError(f"{path}, line {line}: the file or the speaker is missing. Fill it in, or delete the row.")
     sex = values.get("sex", "")
     return Row(line, values.get("file"), values["speaker"], "" if sex in _UNKNOWN else _SEXES.get(sex, sex))

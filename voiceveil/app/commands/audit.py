@@ -9,6 +9,7 @@ import click
 
 from voiceveil.app.commands.models import agreed, chosen, obtain, speaker_model, verifier_option
 from voiceveil.app.commands.options import EXISTING, FILE, PATH, as_json
+from voiceveil.errors import UserError
 from voiceveil.models.hub import EXTRA_ADVICE
 from voiceveil.words.catalog import needed_files
 
@@ -64,16 +65,16 @@ def audit(
     """
     from tqdm import tqdm
 
-    from voiceveil.app.atomic import atomically, refuse_existing
     from voiceveil.app.audit.excerpts import Collector, choose
     from voiceveil.app.audit.findings import CAVEAT, examine
     from voiceveil.app.audit.material import gather
     from voiceveil.app.audit.page import render_page
+    from voiceveil.app.store.atomic import atomically, refuse_existing
 
     names = (Path(f"audit{f'-{number}' * (number > 1)}.html") for number in itertools.count(1))
     report = report or next(name for name in names if not name.exists())
     if report.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"The report {report} is a web page. End its name in .html.")
+        raise UserError(f"The report {report} is a web page. End its name in .html.")
     if not overwrite:
         refuse_existing(report)
     material, model = gather(original, processed, table, key), speaker_model(verifier, yes)
@@ -82,7 +83,7 @@ def audit(
         before.hear(pair.original, pair, most)
         after.hear(pair.processed, pair, most)
     if not (real := before.excerpts()) or not (heard := after.excerpts()):
-        raise ValueError(f"{processed if real else original} holds only silence, or under half a second of sound.")
+        raise UserError(f"{processed if real else original} holds only silence, or under half a second of sound.")
     findings = examine(real, heard)
     findings.figures |= {"words_changed": None, "words_note": "left out"}
     findings.figures |= {} if no_words else _changed_words(material.pairs, language, yes)

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import click
 
-from voiceveil.app import client
 from voiceveil.app.commands.options import PATH, as_json
+from voiceveil.app.control import client
 from voiceveil.app.data.questions import QUESTIONS
+from voiceveil.errors import UserError
 
 _yes = click.option("--yes", is_flag=True, help="Don't ask first.")
 
 
 def _confirm(question: str, yes: bool) -> None:
     if not yes and not sys.stdin.isatty():
-        raise ValueError(f"{question} To agree, add --yes.")
+        raise UserError(f"{question} To agree, add --yes.")
     if not yes:
         click.confirm(question, abort=True, err=True)
 
@@ -69,7 +70,7 @@ def erase(yes: bool) -> None:
 def share(name: str, switch: bool | None, questions: tuple[str, ...], yes: bool) -> None:
     """Show noisy statistics, then send them to a paired device."""
     from voiceveil.app.data import budget, sharing
-    from voiceveil.app.link.peers import find_peer, store_peer
+    from voiceveil.app.store.peers import find_peer, store_peer
 
     peer = find_peer(name, to_send=switch is not False)
     if switch is not None:
@@ -90,7 +91,7 @@ def share(name: str, switch: bool | None, questions: tuple[str, ...], yes: bool)
 def adopt(name: str) -> None:
     """Start the room estimate from a peer's pooled model."""
     from voiceveil.app.data.sharing import adopt_pooled_model
-    from voiceveil.app.link.peers import find_peer
+    from voiceveil.app.store.peers import find_peer
 
     devices = adopt_pooled_model(find_peer(name, to_send=True))
     client.request_if_running("reload")

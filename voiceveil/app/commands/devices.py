@@ -5,7 +5,8 @@ import time
 
 import click
 
-from voiceveil.app import client
+from voiceveil.app.control import client
+from voiceveil.errors import UserError
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_server, sound_system
 
@@ -30,13 +31,13 @@ def reroute() -> None:
 @click.option("--force", is_flag=True, help="Go on even though apps are recording.")
 def release(force: bool) -> None:
     """Stop the filter, and give apps the real microphone back."""
-    from voiceveil.app.settings import load_settings
+    from voiceveil.app.store.settings import load_settings
 
     server, settings = sound_server(), load_settings()
     if server and (listeners := server.veiled_listeners()) and not force:
         warning = f"Recording now: {', '.join(listeners)}. After a release, that hears your real voice."
         if not sys.stdin.isatty():
-            raise ValueError(f"{warning} Close it first, or add --force.")
+            raise UserError(f"{warning} Close it first, or add --force.")
         click.confirm(f"{warning} Release anyway?", abort=True)
     if client.current_status().state != "stopped":
         client.stop_service()
@@ -71,7 +72,7 @@ def doctor() -> None:
 @click.option("--link", metavar="PEER", help="Have it stream to this paired device.")
 def autostart(choice: str, link: str | None) -> None:
     """Start the filter at each login."""
-    from voiceveil.app.link.peers import find_peer
+    from voiceveil.app.store.peers import find_peer
     from voiceveil.platform.autostart import set_autostart
 
     to_peer = [f"--link={find_peer(link, to_send=True).name}"] if link and choice == "on" else []

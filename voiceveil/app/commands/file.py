@@ -19,6 +19,7 @@ from voiceveil.app.commands.options import (
     VOICE_FORMS,
     VOICE_HELP,
 )
+from voiceveil.errors import UserError
 from voiceveil.keeps import KEEPS, check_keeps
 from voiceveil.levels import DEFAULT_LEVEL
 from voiceveil.models.hub import EXTRA_ADVICE
@@ -33,9 +34,9 @@ if TYPE_CHECKING:
 def _wording(level: str, voice: str, transcribed: bool, yes: bool, given: dict[str, Any]) -> "Wording | None":
     redact = given["redact"] or bool(given["terms"] or given["redact_with"])
     if level != "words" and given["redact_with"] == "stand-in":
-        raise ValueError("A stand-in needs --level words. Where the timing is kept, a tone fills each cut.")
+        raise UserError("A stand-in needs --level words. Where the timing is kept, a tone fills each cut.")
     if level == "mute" and (redact or transcribed):
-        raise ValueError("The level mute leaves no words to redact or to write down. Choose veil or words.")
+        raise UserError("The level mute leaves no words to redact or to write down. Choose veil or words.")
     if not (level == "words" or redact or transcribed):
         return None
     # The stored choice to redact belongs to the level words.
@@ -49,7 +50,7 @@ def _wording(level: str, voice: str, transcribed: bool, yes: bool, given: dict[s
 
         return Wording(choices, voice if level == "words" else None)
     except ImportError as error:
-        raise ValueError(EXTRA_ADVICE) from error
+        raise UserError(EXTRA_ADVICE) from error
 
 
 @click.command()
@@ -91,24 +92,24 @@ def file(
     """Anonymize a recording, or a folder of them."""
     import signal
 
-    from voiceveil.app.aliases import resolve_voice
     from voiceveil.app.files import plan
     from voiceveil.app.files.batch import run_batch
     from voiceveil.app.files.job import Treatment
     from voiceveil.app.files.speakers import Casting
+    from voiceveil.app.store.aliases import resolve_voice
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
     if (rename and not source.is_dir()) or (key and not rename):
-        raise ValueError("--rename is for a folder, and --key goes with --rename. For one file, name OUT as you like.")
+        raise UserError("--rename is for a folder, and --key goes with --rename. For one file, name OUT as you like.")
     work, skipped = plan.plan_folder(source, target) if source.is_dir() else ([plan.plan_file(source, target)], [])
     for path in skipped:
         click.echo(f"Skipped {path}: {'a link to a folder' if path.is_dir() else 'not a recording'}.", err=True)
     if transcript:
         plan.with_transcripts(work, transcript, source.is_dir())
     if (keeps := check_keeps(",".join(keep))) and level != "veil":
-        raise ValueError("--keep is for the level veil. Leave out one of --keep and --level.")
+        raise UserError("--keep is for the level veil. Leave out one of --keep and --level.")
     if speakers and (level != "veil" or voice != DEFAULT_VOICE or keeps):
-        raise ValueError(
+        raise UserError(
             "--speakers is for the level veil, and chooses the voices itself. Leave out --level, --voice and --keep."
         )
     casting = Casting(speaker_model(None, yes), None if speakers == "auto" else int(speakers)) if speakers else None

@@ -7,6 +7,7 @@ import sys
 import click
 
 from voiceveil.app.commands.options import as_json
+from voiceveil.errors import UserError
 from voiceveil.levels import DEFAULT_LEVEL, LEVELS
 
 _same_room = click.option("--same-room", is_flag=True, help="Pair only if both devices hear a chime that one plays.")
@@ -32,10 +33,10 @@ def link() -> None:
 @_same_room
 def serve(listen: str, output: str | None, rate: int | None, same_room: bool) -> None:
     """Receive from paired devices, and show a code for new ones."""
-    from voiceveil.app.link import receiver
+    from voiceveil.app.peering import receiver
 
     if output == "-" and sys.stdout.isatty():
-        raise ValueError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
+        raise UserError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
     receiver.serve(listen, output, rate, same_room)
     os._exit(0)  # a connection's thread may be inside a model, where the interpreter's own clean-up can crash
 
@@ -43,10 +44,10 @@ def serve(listen: str, output: str | None, rate: int | None, same_room: bool) ->
 @link.command()
 def code() -> None:
     """Give the running receiver a new pairing code."""
-    from voiceveil.app.link.code import new_code, receiver_runs
+    from voiceveil.app.peering.code import new_code, receiver_runs
 
     if not receiver_runs():
-        raise ValueError("No receiver is running. Start one with `voiceveil link serve`.")
+        raise UserError("No receiver is running. Start one with `voiceveil link serve`.")
     click.echo(f"Pairing code: {new_code()}")
 
 
@@ -71,7 +72,7 @@ def code() -> None:
 @_same_room
 def pair(address: str, typed: str, name: str | None, allow: str, days: float, same_room: bool) -> None:
     """Pair with a receiver."""
-    from voiceveil.app.link.pair import pair_with
+    from voiceveil.app.peering.pair import pair_with
 
     peer = pair_with(address, typed, name, allow, days, same_room)
     click.echo(f"Paired with {peer.name}, which {peer.describe()}.")
@@ -81,7 +82,7 @@ def pair(address: str, typed: str, name: str | None, allow: str, days: float, sa
 @as_json
 def list_peers(as_json: bool) -> None:
     """Show each pairing, what it allows, and until when."""
-    from voiceveil.app.link.peers import load_peers
+    from voiceveil.app.store.peers import load_peers
 
     peers = load_peers().values()
     if as_json:
@@ -94,7 +95,7 @@ def list_peers(as_json: bool) -> None:
 @click.argument("name", metavar="PEER")
 def revoke(name: str) -> None:
     """End a pairing, also in the middle of a stream."""
-    from voiceveil.app.link import pair
-    from voiceveil.app.link.peers import find_peer
+    from voiceveil.app.peering import pair
+    from voiceveil.app.store.peers import find_peer
 
     click.echo(pair.revoke(find_peer(name)))

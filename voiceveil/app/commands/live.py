@@ -7,7 +7,6 @@ import sys
 
 import click
 
-from voiceveil.app import client
 from voiceveil.app.commands.models import agreed, chosen, obtain
 from voiceveil.app.commands.options import (
     KEEP_FORMS,
@@ -19,7 +18,9 @@ from voiceveil.app.commands.options import (
     VOICE_HELP,
     as_json,
 )
-from voiceveil.app.status import STOPPED_ADVICE, Status
+from voiceveil.app.control import client
+from voiceveil.app.control.status import STOPPED_ADVICE, Status
+from voiceveil.errors import UserError
 from voiceveil.keeps import KEEPS, check_keeps
 from voiceveil.platform.systems import sound_server
 from voiceveil.words.catalog import needed_files
@@ -50,14 +51,14 @@ def run(
 ) -> None:
     """Filter the microphone live, into the virtual microphone `voiceveil`."""
     from voiceveil.app.service.service import Options, run_service
-    from voiceveil.app.settings import load_settings
+    from voiceveil.app.store.settings import load_settings
 
     if link and output:
-        raise ValueError("--link takes the place of --output. Give one of them.")
+        raise UserError("--link takes the place of --output. Give one of them.")
     if output == "-" and sys.stdout.isatty():
-        raise ValueError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
+        raise UserError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
     if redact and (level or load_settings().level) != "words":
-        raise ValueError("Live, only the level words can redact. Add --level words.")
+        raise UserError("Live, only the level words can redact. Add --level words.")
     if level == "words":
         obtain(needed_files(chosen(redact=redact or None), *[voice or load_settings().voice] * (not link)), yes)
     keeps = check_keeps(",".join(keep)) if keep else None

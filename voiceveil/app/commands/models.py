@@ -36,7 +36,7 @@ def model_options(command: _Command) -> _Command:
 
 def chosen(**given: Any) -> WordsChoices:
     """The stored choices, under those of the command line that were given."""
-    from voiceveil.app.settings import load_settings
+    from voiceveil.app.store.settings import load_settings
 
     return dataclasses.replace(
         load_settings().words, **{name: each for name, each in given.items() if each is not None}
@@ -58,7 +58,7 @@ def obtain(files: list[hub.ModelFile], yes: bool) -> None:
 
 
 def speaker_model(name: str | None, yes: bool) -> "SpeakerModel":
-    from voiceveil.app.settings import load_settings
+    from voiceveil.app.store.settings import load_settings
     from voiceveil.models.speaker import load_speaker_model, model_file
 
     name = load_settings().speaker_model if name is None else name

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import click
 
-from voiceveil.app import client
 from voiceveil.app.commands.options import FILE, as_json
-from voiceveil.app.room.estimate import MICROPHONES_M, SILENT_LISTENERS, Estimate
+from voiceveil.app.control import client
+from voiceveil.app.room.estimate import SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking_worth import MASKING_WORTH
+from voiceveil.app.store.settings import MICROPHONES_M
+from voiceveil.errors import UserError
 
 _NARROWEST_HZ, _HIGHEST_HZ = 500, 8_000
 
@@ -34,7 +36,7 @@ def room(
     from voiceveil.app.room.tact import remember_answer
 
     if (secret is None) != (loudness is None):
-        raise ValueError("Answer both questions, as in: --secret no --loudness 2")
+        raise UserError("Answer both questions, as in: --secret no --loudness 2")
     estimate = (None if recording or microphone else _from_service()) or _survey(recording, microphone)
     if secret and loudness:
         remember_answer(estimate, secret == "yes", loudness)
@@ -57,10 +59,10 @@ def _from_service() -> Estimate | None:
 
 
 def _survey(recording: Path | None, microphone: str | None) -> Estimate:
-    from voiceveil.app.listening import read_blocks, record
+    from voiceveil.app.audio.listening import read_blocks, record
     from voiceveil.app.room.survey import WINDOW_S, survey_recording
     from voiceveil.app.room.tact import Tact
-    from voiceveil.app.settings import load_settings
+    from voiceveil.app.store.settings import load_settings
 
     microphone, tact = microphone or load_settings().microphone_distance, Tact.learnt()
     if not recording:
@@ -72,7 +74,7 @@ def _band_hz(text: str) -> tuple[float, float]:
     found = re.fullmatch(r"(\d{1,5})\s*[-:]\s*(\d{1,5})", text.strip())
     low_hz, high_hz = map(float, found.groups()) if found else (0, 0)
     if not low_hz + _NARROWEST_HZ <= high_hz <= _HIGHEST_HZ:
-        raise ValueError(
+        raise UserError(
             f"The band is {text!r}. Give it in Hz, as in 1000-6000: at least {_NARROWEST_HZ} wide, "
             f"and up to {_HIGHEST_HZ}."
         )

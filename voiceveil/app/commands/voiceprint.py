@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from voiceveil.app import client
 from voiceveil.app.commands.models import agreed, speaker_model
 from voiceveil.app.commands.options import FILE
+from voiceveil.app.control import client
 
 if TYPE_CHECKING:
     from voiceveil.dsp.graph import Samples
@@ -87,7 +87,7 @@ def only_me(choice: str, files: tuple[Path, ...], yes: bool) -> None:
 
     The first `on` learns your voice, from recordings or the microphone. `learn` does that anew.
     """
-    from voiceveil.app.settings import save_settings
+    from voiceveil.app.store.settings import save_settings
     from voiceveil.app.voiceprints import own_voice
 
     if choice == "learn" or (choice == "on" and (files or not own_voice.is_stored())):

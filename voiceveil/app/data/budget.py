@@ -5,7 +5,8 @@ It lies outside the vault, since erasing the data must not give the budget back.
 
 import json
 
-from voiceveil.app import vault
+from voiceveil.app.store import vault
+from voiceveil.errors import UserError
 
 BUDGET_EPSILON = 6.0
 
@@ -15,12 +16,12 @@ def spent() -> dict[str, float]:
     try:
         return dict(vault.parse(path.read_bytes(), path)["spent"]) if path.exists() else {}
     except (ValueError, KeyError) as error:
-        raise ValueError(f"The privacy budget {path} can't be read, so nothing is shared. Restore it.") from error
+        raise UserError(f"The privacy budget {path} can't be read, so nothing is shared. Restore it.") from error
 
 
 def check(peer_id: str, name: str, epsilon: float) -> None:
     if (left := BUDGET_EPSILON - spent().get(peer_id, 0)) < epsilon - 1e-9:
-        raise ValueError(
+        raise UserError(
             f"This would cost epsilon {epsilon:.2f}, and {left:.2f} of {BUDGET_EPSILON:.0f} is left for {name}. "
             "The budget does not come back, so nothing was shared."
         )

@@ -7,12 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from voiceveil.app import client, vault
-from voiceveil.app.atomic import atomically
+from voiceveil.app.control import client
 from voiceveil.app.data import budget
-from voiceveil.app.link.pair import ask_to_erase
-from voiceveil.app.link.peers import Peer, day_of, load_peers
-from voiceveil.app.settings import load_settings, settings_path
+from voiceveil.app.store import vault
+from voiceveil.app.store.atomic import atomically
+from voiceveil.app.store.peers import Peer, ask_to_erase, day_of, load_peers
+from voiceveil.app.store.settings import load_settings, settings_path
 
 EXPORT_VERSION = 1
 ERASE_QUESTION = "Erase your answers, voiceprints, aliases, pairings and records for good?"

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from voiceveil.app import vault
 from voiceveil.app.data.questions import QUESTIONS
 from voiceveil.app.data.sharing import MODEL, valid_change
-from voiceveil.link import statistics
+from voiceveil.app.store import vault
 from voiceveil.link.wire import Channel, LinkError, Message
+from voiceveil.privacy import statistics
 
 
 def _contributions(item: str) -> list[Any]:

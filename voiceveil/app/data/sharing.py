@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from voiceveil.app import vault
 from voiceveil.app.data import budget
 from voiceveil.app.data.questions import QUESTIONS
-from voiceveil.app.link.ledger import note_sending
-from voiceveil.app.link.peers import Peer
 from voiceveil.app.room import tact
-from voiceveil.app.settings import load_settings
-from voiceveil.link import statistics
+from voiceveil.app.store import vault
+from voiceveil.app.store.ledger import note_sending
+from voiceveil.app.store.peers import Peer
+from voiceveil.app.store.settings import load_settings
+from voiceveil.errors import UserError
 from voiceveil.link.wire import LinkError
+from voiceveil.privacy import statistics
 
 MODEL = "room_model"
 
@@ -34,7 +35,7 @@ def _draw(item: str) -> object:
 def prepare(peer: Peer, items: list[str]) -> dict[str, Any]:
     """Exactly what would leave. It stays the same until it is sent: picking among draws would undo the noise."""
     if not peer.statistics:
-        raise ValueError(f"Statistics are off for {peer.name}. `voiceveil data share {peer.name} --on` turns them on.")
+        raise UserError(f"Statistics are off for {peer.name}. `voiceveil data share {peer.name} --on` turns them on.")
     budget.check(peer.id, peer.name, cost(items))
     with vault.editing("drawn") as document:
         drawn = document.setdefault(peer.id, {})

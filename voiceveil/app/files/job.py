@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import av
 import soundfile
 
-from voiceveil.app.atomic import atomically, refuse_existing
+from voiceveil.app.audio.reader import Recording, open_recording
+from voiceveil.app.audio.writer import format_of, write
 from voiceveil.app.files.cuts import Cut, apply_cuts
-from voiceveil.app.files.reader import Recording, open_recording
 from voiceveil.app.files.silenced import SilenceWatch
 from voiceveil.app.files.speakers import Casting, without_bleed
 from voiceveil.app.files.transcript import Notes, render
-from voiceveil.app.files.writer import format_of, write
+from voiceveil.app.store.atomic import atomically, refuse_existing
 from voiceveil.dsp.graph import Samples
 from voiceveil.filter import filter_aligned, to_mono
 

@@ -8,10 +8,11 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from voiceveil.app.atomic import atomically
+from voiceveil.app.audio.writer import FORMATS, format_of
 from voiceveil.app.files.job import Job
 from voiceveil.app.files.transcript import KINDS
-from voiceveil.app.files.writer import FORMATS, format_of
+from voiceveil.app.store.atomic import atomically
+from voiceveil.errors import UserError
 
 KEY_VERSION = 1
 # Recordings that can be read but not written again in their own format.
@@ -23,16 +24,16 @@ def plan_file(source: Path, target: Path) -> Job:
         target = target / _writable_name(Path(source.name))
     format_of(target)
     if target.exists() and target.samefile(source):
-        raise ValueError(f"{target} is the input itself. Choose another name, so that the original is kept.")
+        raise UserError(f"{target} is the input itself. Choose another name, so that the original is kept.")
     return Job(source, target)
 
 
 def plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
     """The jobs, and what is left out because it is no recording."""
     if target.exists() and not target.is_dir():
-        raise ValueError(f"{source} is a folder and {target} is a file. Name a folder for the results.")
+        raise UserError(f"{source} is a folder and {target} is a file. Name a folder for the results.")
     if source.resolve().is_relative_to(target.resolve()):
-        raise ValueError(f"{target} holds the originals. Name a separate folder, so that none is published by mistake.")
+        raise UserError(f"{target} holds the originals. Name a separate folder, so that none is published by mistake.")
     jobs, skipped = [], []
     for folder, subfolders, names in os.walk(source, onerror=_raise):
         subfolders[:] = sorted(name for name in subfolders if Path(folder, name).resolve() != target.resolve())
@@ -43,7 +44,7 @@ def plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
             else:
                 skipped.append(path)
     if not jobs:
-        raise ValueError(f"{source} holds no recordings. Their names must end in one of {' '.join(FORMATS)}.")
+        raise UserError(f"{source} holds no recordings. Their names must end in one of {' '.join(FORMATS)}.")
     return jobs, skipped
 
 
@@ -57,7 +58,7 @@ def with_transcripts(jobs: list[Job], wish: str, for_folder: bool) -> list[Job]:
             for job, name in zip(jobs, names, strict=True)
         ]
     if for_folder or Path(wish).suffix.lower()[1:] not in KINDS:
-        raise ValueError(f"--transcript is {wish!r}. Give txt or srt, or for one recording a name with such an ending.")
+        raise UserError(f"--transcript is {wish!r}. Give txt or srt, or for one recording a name with such an ending.")
     return [replace(jobs[0], transcript=Path(wish))]
 
 
@@ -82,10 +83,10 @@ def _writable_name(path: Path) -> Path:
 def rename(jobs: list[Job], source: Path, target: Path, key: Path) -> list[Job]:
     """Gives the results neutral names in a random order, and writes the key that leads back to the originals."""
     if key.resolve().is_relative_to(target.resolve()):
-        raise ValueError(f"The key {key} would lie among the results. Name a place outside {target} with --key.")
+        raise UserError(f"The key {key} would lie among the results. Name a place outside {target} with --key.")
     # Numbers from an earlier run would mean other recordings, so even --overwrite replaces neither them nor their key.
     if os.path.lexists(key) or (target.exists() and any(target.iterdir())):
-        raise ValueError(f"--rename needs an empty folder and a new key, but {target} or {key} is in use. Name others.")
+        raise UserError(f"--rename needs an empty folder and a new key, but {target} or {key} is in use. Name others.")
     # Results are also written in this order, so their dates do not give it away.
     shuffled = random.SystemRandom().sample(jobs, len(jobs))
     renamed = [

@@ -4,9 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-# How far each kind of microphone is from the mouth: at least, usually, and at most.
-MICROPHONES_M = {"headset": (0.03, 0.05, 0.1), "laptop": (0.3, 0.5, 0.8), "room": (1.5, 2.5, 4.0)}
-DEFAULT_MICROPHONE = "laptop"
 LOUDNESSES = ("a whisper", "a low voice", "a normal voice", "a raised voice", "a shout")
 SILENT_LISTENERS = "It can't hear someone who listens in silence."
 PERIOD_S, HISTORY_S = 2, 300

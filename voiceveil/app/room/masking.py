@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 import filelock
 
-from voiceveil.app.client import runtime_folder
-from voiceveil.app.listening import real_microphone
-from voiceveil.app.service.playout import Playout
+from voiceveil.app.audio.listening import real_microphone
+from voiceveil.app.audio.playout import Playout
+from voiceveil.app.control.client import runtime_folder
 from voiceveil.dsp.graph import silence
 from voiceveil.dsp.masking_sound import RATE_HZ, MaskingSound
+from voiceveil.errors import UserError
 from voiceveil.platform.ports import MASKING_TITLE, STALE_S, DeviceError, find_device
 from voiceveil.platform.systems import sound_system
 
@@ -30,7 +31,7 @@ def play_masking(
         try:
             stack.enter_context(filelock.FileLock(runtime_folder() / "masker.lock").acquire(timeout=0.5))
         except filelock.Timeout as error:
-            raise ValueError("Masking sound is playing already. Stop it in the window or its terminal.") from error
+            raise UserError("Masking sound is playing already. Stop it in the window or its terminal.") from error
         sound.process(silence(RATE_HZ // 10))  # compiles
         system = stack.enter_context(contextlib.closing(sound_system()))
         loudspeaker = find_device(output, system.outputs(), "output") if output else system.loudspeaker()

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from voiceveil.app.room.estimate import MICROPHONES_M, Estimate
+from voiceveil.app.room.estimate import Estimate
 from voiceveil.app.room.tact import Tact, features_of
+from voiceveil.app.store.settings import MICROPHONES_M
 from voiceveil.dsp.acoustics import privacy_distance_m
 from voiceveil.dsp.filterbank import RATE_HZ
 from voiceveil.dsp.graph import Samples, silence

@@ -5,9 +5,10 @@ import time
 
 import numpy as np
 
-from voiceveil.app import vault
 from voiceveil.app.room.estimate import Estimate
+from voiceveil.app.store import vault
 from voiceveil.dsp.graph import Memory
+from voiceveil.errors import UserError
 
 FEATURES = ("constant", "reach", "others", "others times reach", "reverberation", "quiet", "rumble")
 SECRET_RULE = np.array([3, -1.5, -1.5, -5, 0, 0, 0])
@@ -72,7 +73,7 @@ class Tact:
 
 def remember_answer(place: Estimate, secret: bool, loudness: int) -> None:
     if place.features is None:
-        raise ValueError("The answer was not stored, since too little is known of this place. Speak, and answer again.")
+        raise UserError("The answer was not stored, since too little is known of this place. Speak, and answer again.")
     answer = {"day": time.strftime("%Y-%m-%d"), "features": place.features, "secret": secret, "loudness": loudness}
     with vault.editing("room") as room:
         room["answers"] = [*room.get("answers", []), answer][-MOST_ANSWERS:]

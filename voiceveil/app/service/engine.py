@@ -5,10 +5,10 @@ import math
 import time
 from collections.abc import Callable
 
-from voiceveil.app.link.outbox import Outbox
+from voiceveil.app.audio.playout import Playout
+from voiceveil.app.audio.router import Router
+from voiceveil.app.peering.outbox import Outbox
 from voiceveil.app.service.echo import EchoCanceller
-from voiceveil.app.service.playout import Playout
-from voiceveil.app.service.router import Router
 from voiceveil.app.service.switch import Switch
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.platform.pipes import NoSink, PipeSink, PipeSource

@@ -2,9 +2,9 @@
 
 import time
 
+from voiceveil.app.audio.router import Router
+from voiceveil.app.control.status import LOADING
 from voiceveil.app.service.engine import Engine
-from voiceveil.app.service.router import Router
-from voiceveil.app.status import LOADING
 
 SILENT_AFTER_S = 0.5
 STUCK_AFTER_S = 3.0

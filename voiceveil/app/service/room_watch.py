@@ -11,7 +11,7 @@ import numpy as np
 from voiceveil.app.room.estimate import HISTORY_S, PERIOD_S, Estimate
 from voiceveil.app.room.survey import WINDOW_S, RunningSurvey, hear_window
 from voiceveil.app.room.tact import Tact
-from voiceveil.app.settings import Settings
+from voiceveil.app.store.settings import Settings
 from voiceveil.dsp.filterbank import RATE_HZ, to_model_rate
 from voiceveil.dsp.graph import Samples, silence
 

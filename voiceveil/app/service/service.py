@@ -13,19 +13,20 @@ from dataclasses import dataclass
 
 import filelock
 
-from voiceveil.app.client import service_lock
-from voiceveil.app.link.outbox import Outbox
-from voiceveil.app.link.peers import find_peer
-from voiceveil.app.link.sender import Sender
-from voiceveil.app.service.control import Control
+from voiceveil.app.audio.router import Router
+from voiceveil.app.control.client import service_lock
+from voiceveil.app.control.server import Control
+from voiceveil.app.control.status import STOPPED_ADVICE, Status
+from voiceveil.app.peering.outbox import Outbox
+from voiceveil.app.peering.sender import Sender
 from voiceveil.app.service.engine import Engine
 from voiceveil.app.service.health import SILENT_AFTER_S, STUCK_AFTER_S, condition
 from voiceveil.app.service.room_watch import RoomWatch
-from voiceveil.app.service.router import Router
 from voiceveil.app.service.streams import Streams
 from voiceveil.app.service.switch import Switch
-from voiceveil.app.settings import Settings, load_settings, save_settings
-from voiceveil.app.status import STOPPED_ADVICE, Status
+from voiceveil.app.store.peers import find_peer
+from voiceveil.app.store.settings import Settings, load_settings, save_settings
+from voiceveil.errors import UserError
 from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, check_level, is_weaker
 from voiceveil.platform import desktop, systemd
@@ -169,7 +170,7 @@ class Service:
             self._keep(check_keeps(value))
         elif command == "input":
             if not self._router or self._options.input == "-" or not isinstance(value, str):
-                raise ValueError("The input must be a microphone's name, and can't change while it is stdin.")
+                raise UserError("The input must be a microphone's name, and can't change while it is stdin.")
             self._router.use_microphone(value or None)
             self._store(input=value)
         elif command == "room":
@@ -188,7 +189,7 @@ class Service:
             self._stopping.set()
             return Status("stopped", problem=None if self._options.output else STOPPED_ADVICE)
         elif command != "status":
-            raise ValueError(f"There is no command {command!r}. See the control socket in docs/live.md.")
+            raise UserError(f"There is no command {command!r}. See the control socket in docs/live.md.")
         return self.status()
 
     def _keep(self, keeps: tuple[str, ...]) -> None:
@@ -206,7 +207,7 @@ class Service:
         try:
             save_settings(**changes)
         except (OSError, ValueError) as error:
-            raise ValueError(f"The change holds now, but a restart will forget it: {error}") from error
+            raise UserError(f"The change holds now, but a restart will forget it: {error}") from error
 
     def _announce(self) -> None:
         status = self.status()
@@ -277,7 +278,7 @@ def run_service(options: Options) -> None:
     try:
         lock = service_lock().acquire(blocking=False)
     except filelock.Timeout as error:
-        raise ValueError("voiceveil is running already. See `voiceveil status`, or run `voiceveil stop`.") from error
+        raise UserError("voiceveil is running already. See `voiceveil status`, or run `voiceveil stop`.") from error
     if sys.platform != "win32":
         import resource
 

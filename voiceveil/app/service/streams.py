@@ -3,12 +3,12 @@
 import time
 from collections import deque
 
-from voiceveil.app.aliases import resolve_voice
-from voiceveil.app.link.outbox import CodesStream, OpusStream, Outbox
+from voiceveil.app.peering.outbox import CodesStream, OpusStream, Outbox
 from voiceveil.app.service.switch import Stream
 from voiceveil.app.service.words_stream import WordsStream
 from voiceveil.app.service.words_worker import Orders
-from voiceveil.app.settings import Settings
+from voiceveil.app.store.aliases import resolve_voice
+from voiceveil.app.store.settings import Settings
 from voiceveil.app.voiceprints.own_voice import load_template
 from voiceveil.dsp.graph import silence
 from voiceveil.filter import Filter

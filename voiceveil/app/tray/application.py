@@ -7,8 +7,8 @@ from PyQt6.QtCore import QEvent, QObject
 from PyQt6.QtNetwork import QLocalServer, QLocalSocket
 from PyQt6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
-from voiceveil.app import client
-from voiceveil.app.settings import load_settings
+from voiceveil.app.control import client
+from voiceveil.app.store.settings import load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.icon import TrayIcon
 from voiceveil.app.tray.remote import Remote

@@ -5,7 +5,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 
-from voiceveil.app import client
+from voiceveil.app.control import client
 
 
 class Background:

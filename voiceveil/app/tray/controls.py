@@ -18,7 +18,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from voiceveil.app.status import Status
+from voiceveil.app.control.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
 from voiceveil.keeps import KEEPS

@@ -9,7 +9,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QProgressDialog, QWidget
 from tqdm import tqdm
 
-from voiceveil.app.settings import load_settings
+from voiceveil.app.store.settings import load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote
 from voiceveil.models import hub

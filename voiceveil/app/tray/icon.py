@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PyQt6.QtGui import QAction, QActionGroup
 from PyQt6.QtWidgets import QMenu, QSystemTrayIcon
 
-from voiceveil.app.status import Status
+from voiceveil.app.control.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
 from voiceveil.levels import LEVELS

@@ -2,9 +2,9 @@
 
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QListWidget, QSpinBox, QVBoxLayout, QWidget
 
-from voiceveil.app.link import code, pair
-from voiceveil.app.link.peers import LONGEST_DAYS, USUAL_DAYS, Peer, load_peers
-from voiceveil.app.status import Status
+from voiceveil.app.control.status import Status
+from voiceveil.app.peering import code, pair
+from voiceveil.app.store.peers import LONGEST_DAYS, USUAL_DAYS, Peer, load_peers
 from voiceveil.app.tray import look
 from voiceveil.app.tray.background import Background
 from voiceveil.app.tray.remote import Remote

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QLocale, Qt
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from voiceveil.app.status import LOADING, Status
+from voiceveil.app.control.status import LOADING, Status
 from voiceveil.levels import LEVELS
 
 ICONS = Path(__file__).parents[2] / "assets" / "icons"

@@ -5,9 +5,9 @@ import threading
 
 import numpy as np
 
-from voiceveil.app import listening
-from voiceveil.app.service.playout import Playout
-from voiceveil.app.settings import load_settings
+from voiceveil.app.audio import listening
+from voiceveil.app.audio.playout import Playout
+from voiceveil.app.store.settings import load_settings
 from voiceveil.dsp.graph import Samples
 from voiceveil.filter import anonymize, spoken_again
 from voiceveil.platform.ports import STALE_S, DeviceError

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from voiceveil.app import client
-from voiceveil.app.settings import load_settings, save_settings
-from voiceveil.app.status import Status
+from voiceveil.app.control import client
+from voiceveil.app.control.status import Status
+from voiceveil.app.store.settings import load_settings, save_settings
 from voiceveil.app.tray.background import Background
 from voiceveil.platform.ports import Device
 from voiceveil.platform.systems import sound_server, sound_system

@@ -7,12 +7,12 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
 
-from voiceveil.app import client
+from voiceveil.app.control import client
 from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking import play_masking
 from voiceveil.app.room.masking_worth import MASKING_WORTH
 from voiceveil.app.room.tact import remember_answer
-from voiceveil.app.settings import RAISED_LEVELS, Settings, load_settings
+from voiceveil.app.store.settings import RAISED_LEVELS, Settings, load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote, change_settings
 from voiceveil.dsp.masking_sound import MaskingSound

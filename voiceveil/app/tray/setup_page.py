@@ -6,7 +6,7 @@ import sys
 
 from PyQt6.QtWidgets import QCheckBox, QLineEdit, QVBoxLayout, QWidget
 
-from voiceveil.app.client import COMMAND
+from voiceveil.app.control.client import COMMAND
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote
 from voiceveil.platform import autostart

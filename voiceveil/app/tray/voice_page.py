@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
-from voiceveil.app.link.peers import load_peers
-from voiceveil.app.settings import load_settings
+from voiceveil.app.store.peers import load_peers
+from voiceveil.app.store.settings import load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.actions import Actions
 from voiceveil.app.tray.controls import KeepChoice

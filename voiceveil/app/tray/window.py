@@ -6,7 +6,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
 from PyQt6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget, QWizard, QWizardPage
 
-from voiceveil.app.settings import save_settings
+from voiceveil.app.store.settings import save_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.actions import Actions
 from voiceveil.app.tray.controls import Headline, LevelChoice, SoundPath

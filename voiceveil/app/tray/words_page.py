@@ -4,8 +4,8 @@ from typing import Any
 
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
-from voiceveil.app import client
-from voiceveil.app.settings import Settings, load_settings
+from voiceveil.app.control import client
+from voiceveil.app.store.settings import Settings, load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.remote import Remote, change_settings

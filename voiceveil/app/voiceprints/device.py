@@ -9,14 +9,16 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from voiceveil.app import vault
-from voiceveil.app.link.ledger import note_sending
-from voiceveil.app.link.peers import LONGEST_NAME, Peer, find_peer, load_peers
+from voiceveil.app.store import vault
+from voiceveil.app.store.ledger import note_sending
+from voiceveil.app.store.peers import LONGEST_NAME, Peer, find_peer, load_peers
 from voiceveil.app.voiceprints import service
 from voiceveil.dsp.graph import Samples
-from voiceveil.link import encrypted_match, wire
-from voiceveil.link.modular_hash import KEY_BYTES, ModularHash
+from voiceveil.errors import UserError
+from voiceveil.link import wire
 from voiceveil.models.speaker import SpeakerModel
+from voiceveil.privacy import encrypted_match
+from voiceveil.privacy.modular_hash import KEY_BYTES, ModularHash
 
 
 def enrolled() -> dict[str, dict[str, Any]]:
@@ -26,7 +28,7 @@ def enrolled() -> dict[str, dict[str, Any]]:
 
 def _entry(name: str) -> dict[str, Any]:
     if name not in (entries := enrolled()):
-        raise ValueError(f"No voiceprint is enrolled with {name!r}. Enrolled: {', '.join(entries) or 'none'}.")
+        raise UserError(f"No voiceprint is enrolled with {name!r}. Enrolled: {', '.join(entries) or 'none'}.")
     return entries[name]
 
 
@@ -67,9 +69,9 @@ def _forget_key(name: str) -> None:
 def enroll(name: str, model: SpeakerModel, hear: Callable[[], Samples], encrypted: bool) -> str:
     """`hear` gives the voice's point, and is called only once all else is in order."""
     if not name or name != wire.printable(name, LONGEST_NAME):
-        raise ValueError(f"The name is {name!r}. Give 1 to {LONGEST_NAME} printable characters.")
+        raise UserError(f"The name is {name!r}. Give 1 to {LONGEST_NAME} printable characters.")
     if name in enrolled():
-        raise ValueError(f"A voiceprint is enrolled with {name} already. Revoke it first, to renew it.")
+        raise UserError(f"A voiceprint is enrolled with {name} already. Revoke it first, to renew it.")
     peer = find_peer(name, to_send=True) if name in load_peers() else None
     key = encrypted_match.new_key() if encrypted else secrets.token_bytes(KEY_BYTES)
     entry = {"key": wire.encoded(key), "encrypted": encrypted, "model": model.digest, "peer": peer and peer.id}
@@ -89,9 +91,9 @@ def enroll(name: str, model: SpeakerModel, hear: Callable[[], Samples], encrypte
 def verify(name: str, model: SpeakerModel, hear: Callable[[], Samples], must_be_encrypted: bool = False) -> bool:
     entry = _entry(name)
     if entry["model"] != model.digest:
-        raise ValueError(f"The voiceprint at {name} was made with another speaker model. Use that one, or renew it.")
+        raise UserError(f"The voiceprint at {name} was made with another speaker model. Use that one, or renew it.")
     if must_be_encrypted and not entry["encrypted"]:
-        raise ValueError(f"The voiceprint at {name} is a hash. Revoke it, and enroll with --encrypted.")
+        raise UserError(f"The voiceprint at {name} is a hash. Revoke it, and enroll with --encrypted.")
     peer, point = find_peer(name, to_send=True) if entry["peer"] else None, hear()
     with _session(name, peer) as channel:
         _send_protected(channel, "verify", name, entry, point)

@@ -4,8 +4,9 @@ import time
 
 import numpy as np
 
-from voiceveil.app import vault
+from voiceveil.app.store import vault
 from voiceveil.dsp.graph import Samples
+from voiceveil.errors import UserError
 from voiceveil.models.speaker import SpeakerModel
 
 
@@ -21,7 +22,7 @@ def store_template(point: Samples, model: SpeakerModel) -> None:
 def load_template(model: SpeakerModel) -> Samples:
     template = vault.read("own-voice")
     if template.get("model") != model.digest:
-        raise ValueError(
+        raise UserError(
             '"Only my voice" is on, but does not know your voice. Run `voiceveil only-me learn`, or `only-me off`.'
         )
     return np.array(template["point"], np.float32)

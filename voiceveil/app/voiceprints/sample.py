@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from voiceveil.app.listening import read_start, record
+from voiceveil.app.audio.listening import read_start, record
 from voiceveil.dsp.filterbank import FRAMES_PER_S, log_mel
 from voiceveil.dsp.graph import Samples
+from voiceveil.errors import UserError
 from voiceveil.models.speaker import SpeakerModel, unit
 from voiceveil.models.speech_detector import speech_frames
 
@@ -30,7 +31,5 @@ def voice_point(recordings: Iterable[Samples], model: SpeakerModel, least_s: flo
             total += model.embed_bands(bands[: len(kept)][kept]) * speaking.sum()
             spoken_s += speaking.sum() / FRAMES_PER_S
     if spoken_s < least_s:
-        raise ValueError(
-            f"There are {spoken_s:.1f} s of speech, and it takes {least_s} s. Speak for longer, or nearer."
-        )
+        raise UserError(f"There are {spoken_s:.1f} s of speech, and it takes {least_s} s. Speak for longer, or nearer.")
     return unit(total)

@@ -4,10 +4,10 @@ import base64
 import math
 import time
 
-from voiceveil.app import vault
-from voiceveil.link import encrypted_match, modular_hash
+from voiceveil.app.store import vault
 from voiceveil.link.wire import Channel, LinkError, Message, encoded
 from voiceveil.models.speaker import SAME_VOICE
+from voiceveil.privacy import encrypted_match, modular_hash
 
 MOST_FAILURES, LOCKED_S = 5, 900
 _HASH_BYTES = modular_hash.BITS // 8

@@ -1,0 +1,1 @@
+"""Sound going in and out: routing, playout, and reading and writing recordings."""

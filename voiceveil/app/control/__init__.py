@@ -1,0 +1,1 @@
+"""The control socket: its requests, its server and client, and the status."""

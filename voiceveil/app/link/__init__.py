@@ -1,1 +1,0 @@
-"""`voiceveil link`: the pairings, the sending end and the receiving end."""

@@ -1,0 +1,1 @@
+"""`voiceveil link`: pairing, the sending end and the receiving end."""
