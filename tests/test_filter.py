@@ -7,7 +7,7 @@ import soundfile
 
 import voiceveil
 from benchmarks.measures.signals import delay_ms
-from tests.speech import RATE, holds_raw_voice, reading, words_found
+from tests.speech import RATE, SENTENCES, holds_raw_voice, is_veiled_speech, reading, words_found, words_kept
 from voiceveil.models import anonymizer
 from voiceveil.models.codes import quantize
 
@@ -23,23 +23,31 @@ MICROPHONES = {
 
 
 @pytest.mark.parametrize("microphone", MICROPHONES)
-def test_the_words_come_through_and_the_waveform_does_not(speech, microphone):
-    output = voiceveil.anonymize(MICROPHONES[microphone](speech), RATE)
-    assert output.shape == speech.shape and output.dtype == np.float32 and np.abs(output).max() <= 1
-    assert words_found(output) >= 0.6
-    assert not holds_raw_voice(output)
+def test_the_words_come_through_and_the_waveform_does_not(microphone):
+    def veiled(speech):
+        output = voiceveil.anonymize(MICROPHONES[microphone](speech), RATE)
+        assert output.shape == speech.shape and output.dtype == np.float32 and np.abs(output).max() <= 1
+        assert is_veiled_speech(output)
+        return output
+
+    assert words_kept(veiled) >= 0.6
+
+
+def test_nearly_as_many_words_are_found_as_in_the_untouched_sentences():
+    veiled = words_kept(lambda speech: voiceveil.anonymize(speech, RATE), SENTENCES)
+    assert veiled >= words_kept(lambda speech: speech, SENTENCES) - 0.12
 
 
 @pytest.mark.parametrize("rate", [8_000, 44_100, 192_000])
-def test_the_words_come_through_at_any_rate(speech, rate):
-    output = voiceveil.anonymize(scipy.signal.resample_poly(speech, rate, RATE), rate)
-    assert words_found(scipy.signal.resample_poly(output, RATE, rate)) >= 0.5
+def test_the_words_come_through_at_any_rate(rate):
+    def veiled(speech):
+        output = voiceveil.anonymize(scipy.signal.resample_poly(speech, rate, RATE), rate)
+        return scipy.signal.resample_poly(output, RATE, rate)
+
+    assert words_kept(veiled) >= 0.55
 
 
-def test_the_leak_detector_finds_even_a_moment_of_raw_voice(speech):
-    leaky = voiceveil.anonymize(speech, RATE)
-    leaky[16_000:22_000] = speech[16_000:22_000]
-    assert holds_raw_voice(leaky)
+def test_mask_lets_the_raw_voice_through(speech):
     assert holds_raw_voice(voiceveil.anonymize(speech, RATE, level="mask"))
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import voiceveil
-from tests.speech import RATE, holds_raw_voice, pitch_hz, reading, words_found
+from tests.speech import RATE, SENTENCES, is_veiled_speech, pitch_hz, reading, words_kept
 from voiceveil.dsp import analysis
 from voiceveil.keeps import check_keeps
 from voiceveil.models.speaker import SpeakerModel
@@ -32,7 +32,7 @@ def test_intonation_follows_the_melody_and_not_the_register():
     speech = reading("0870")
     plain, kept = (voiceveil.anonymize(speech, RATE, keep=keep) for keep in ((), "intonation"))
     assert melody_match(speech, kept) > max(0.7, melody_match(speech, plain) + 0.2)
-    assert pitch_hz(kept) == pytest.approx(155, rel=0.15) and not holds_raw_voice(kept)
+    assert pitch_hz(kept) == pytest.approx(155, rel=0.15) and is_veiled_speech(kept)
 
 
 def test_sex_picks_the_register(speech):
@@ -50,7 +50,8 @@ def test_timbre_is_more_like_the_speaker():
 
 def test_timbre_keeps_the_words_and_not_the_register(speech):
     kept = voiceveil.anonymize(speech, RATE, keep="timbre")
-    assert pitch_hz(kept) == pytest.approx(155, rel=0.17) and words_found(kept) >= 0.5
+    assert pitch_hz(kept) == pytest.approx(155, rel=0.17) and is_veiled_speech(kept)
+    assert words_kept(lambda each: voiceveil.anonymize(each, RATE, keep="timbre"), SENTENCES) >= 0.5
 
 
 def test_what_is_kept_does_not_let_noise_through():

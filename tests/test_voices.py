@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import voiceveil
-from tests.speech import RATE, holds_raw_voice, pitch_hz, reading, words_found
+from tests.speech import RATE, is_veiled_speech, pitch_hz, reading, words_found, words_kept
 from voiceveil.dsp.timbre import TimbreShift
 from voiceveil.dsp.vocoder import ENVELOPE
 from voiceveil.models.speaker import SpeakerModel
@@ -15,7 +15,7 @@ from voiceveil.voices import VOICES, check_voice, in_register, voice_named
 def test_each_voice_says_the_words_at_its_own_pitch(speech, voice, hertz):
     output = voiceveil.anonymize(speech, RATE, voice=voice)
     assert pitch_hz(output) == pytest.approx(hertz, rel=0.17)
-    assert words_found(output) >= 0.5 and not holds_raw_voice(output)
+    assert is_veiled_speech(output) and words_kept(lambda each: voiceveil.anonymize(each, RATE, voice=voice)) >= 0.55
 
 
 @pytest.mark.parametrize("voice", ["mine", "", None, "alias:", "alias:a\0", "drawn:4294967296", "drawn:-1"])

@@ -10,7 +10,6 @@ import soundfile
 
 from tests.speech import (
     RATE,
-    holds_raw_voice,
     is_veiled_speech,
     long_reading,
     pitch_hz,
@@ -80,7 +79,7 @@ def run_file(user, audio, *arguments):
 def test_a_file_is_spoken_again_with_pauses_of_its_own(models, bare):
     audio = np.concatenate([reading("0880"), np.zeros(15 * RATE), reading()])
     spoken, _ = run_file(bare, audio, "--level", "words", "--transcript", "srt")
-    assert len(spoken) < 9 * RATE and not holds_raw_voice(spoken) and pitch_hz(spoken) > 160
+    assert len(spoken) < 9 * RATE and is_veiled_speech(spoken) and pitch_hz(spoken) > 160
     assert words_found(spoken, "he was not young man he might even have been made himself") > 0.7
     subtitles = (bare.folder / "out.srt").read_text()
     assert re.match(r"1\n00:00:00,250 --> 00:00:0\d,\d{3}\nHe was not", subtitles) and "himself" in subtitles
