@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,18 @@ def test_other_sounds_give_silence(sound):
 def test_each_channel_is_processed_by_itself(speech):
     output = voiceveil.anonymize(np.stack([speech, np.zeros_like(speech)], 1), RATE)
     assert np.array_equal(output[:, 0], voiceveil.anonymize(speech, RATE)) and not output[:, 1].any()
+
+
+def test_no_two_files_channels_or_streams_share_the_noise_of_mask(speech):
+    stream = voiceveil.Filter(RATE, "mask")
+    outputs = [*voiceveil.anonymize(np.stack([speech, speech], 1), RATE, "mask").T]
+    outputs.append(voiceveil.anonymize(speech, RATE, "mask"))
+    for _ in range(2):
+        stream.reset()
+        outputs.append(stream.process(np.pad(speech, (0, stream.delay_samples)))[stream.delay_samples :])
+    for first, second in itertools.combinations(outputs, 2):
+        # Two independent noises, each 10 dB under the speech, differ by 0.45 of it. Shared noise would cancel.
+        assert (first - second).std() > 0.3 * speech.std()
 
 
 @pytest.mark.parametrize("length", [0, 1, 500])

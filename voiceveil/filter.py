@@ -16,7 +16,7 @@ from voiceveil.dsp.masker import Masker
 from voiceveil.dsp.resample import Resampler
 from voiceveil.errors import UserError
 from voiceveil.keeps import check_keeps
-from voiceveil.levels import DEFAULT_LEVEL, check_level
+from voiceveil.levels import DEFAULT_LEVEL, Level, check_level
 from voiceveil.models.anonymizer import Anonymizer
 from voiceveil.models.hub import EXTRA_ADVICE
 from voiceveil.voices import CAST, DEFAULT_VOICE, Voice, check_voice, settled, voice_named
@@ -32,13 +32,13 @@ MOST_CHANNELS = 64
 _LARGEST_SAMPLE = 1e10
 
 
-def _graph(level: str, voice_at: Callable[[int], Voice], rate_hz: int, keeps: tuple[str, ...]) -> Node:
-    if level == "veil":
+def _graph(level: Level, voice_at: Callable[[int], Voice], rate_hz: int, keeps: tuple[str, ...]) -> Node:
+    if level is Level.VEIL:
         anonymizer = Anonymizer(voice_at, keeps)
         return Paced(Chain(conditioner(rate_hz), anonymizer, Resampler(RATE_HZ, rate_hz), Limiter(rate_hz)))
-    if level == "mask":
+    if level is Level.MASK:
         return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
-    if level == "words":
+    if level is Level.WORDS:
         raise UserError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
     return Mute()
 
@@ -70,7 +70,8 @@ class Filter:
     ) -> None:
         self._voice = voice_named(voice)
         self._graph = _graph(check_level(level), self._voice_at, check_rate(rate), check_keeps(keep))
-        self.delay_samples = round(self._graph.delay_s * rate)
+        self.delay_s = self._graph.delay_s
+        self.delay_samples = round(self.delay_s * rate)
         # Compiles the kernels and wakes the models, so that the first real block is on time.
         self._graph.process(silence(int(rate) // 20))
         self._graph.reset()
@@ -169,7 +170,7 @@ def anonymize(
         raise UserError(f"The audio has the shape {samples.shape}. Give (samples,) or (samples, channels).")
     columns = samples[:, None] if samples.ndim == 1 else samples
     blocks = np.array_split(columns, len(columns) // 48_000 + 1)
-    if level == "words":
+    if level == Level.WORDS:
         spoken = spoken_again(blocks, rate, voice, WordsChoices())
         return spoken if samples.ndim == 1 else np.repeat(spoken[:, None], columns.shape[1], 1)
     filtered = filter_aligned(blocks, rate, columns.shape[1], level, voice, keeps)

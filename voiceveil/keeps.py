@@ -40,10 +40,5 @@ def check_keeps(names: object) -> tuple[str, ...]:
     return tuple(name for name in KEEPS if name in given)
 
 
-def as_weak_as(level: str, keeps: tuple[str, ...]) -> str:
-    """For consent, anything that goes around the content codes counts as the user's own voice."""
-    return "mask" if level == "veil" and keeps else level
-
-
 def kept_in_words(keeps: tuple[str, ...]) -> str:
     return " and ".join(KEEPS[name].heard for name in keeps)

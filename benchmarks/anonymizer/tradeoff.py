@@ -6,7 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 
 _PANELS = {"eer_adapted": "one utterance", "eer_adapted_long": "four utterances"}
 
@@ -20,7 +20,7 @@ def main() -> None:
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.8), sharey=True, layout="constrained")
     for panel, (key, amount) in zip(panels, _PANELS.items(), strict=True):
         for name, figures in systems.items():
-            marker = "o" if name in LEVELS else "^" if name.startswith("keep-") else "s"
+            marker = "o" if name in list(Level) else "^" if name.startswith("keep-") else "s"
             panel.plot(figures["wer"], figures[key], marker, markersize=8, label=name)
         panel.axhline(50, color="grey", linestyle=":", label="guessing")
         panel.set(title=f"With {amount} of you", xlabel="Words wrong (%)", xlim=0)

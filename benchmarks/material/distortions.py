@@ -7,6 +7,7 @@ import soxr
 
 from benchmarks.material.corpus import RATE_HZ
 from voiceveil.dsp import frames
+from voiceveil.dsp.steps import padded_steps
 from voiceveil.link.opus import OpusDecoder, OpusEncoder
 
 
@@ -31,6 +32,6 @@ def whispered(speech: np.ndarray) -> np.ndarray:
 def through_opus(speech: np.ndarray) -> np.ndarray:
     """At 24 kbit/s, as in a call."""
     audio, encoder, decoder = soxr.resample(speech, RATE_HZ, frames.RATE_HZ), OpusEncoder(), OpusDecoder()
-    steps = np.pad(audio, (0, -len(audio) % frames.STEP_SAMPLES)).reshape(-1, frames.STEP_SAMPLES)
+    steps = padded_steps(audio, frames.STEP_SAMPLES)
     heard = np.concatenate([decoder.decode(packet) for step in steps for packet in encoder.encode(step)])
     return soxr.resample(heard, frames.RATE_HZ, RATE_HZ)

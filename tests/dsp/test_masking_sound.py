@@ -58,6 +58,6 @@ def test_it_does_not_feed_on_its_own_sound(recipe, loop_db):
 
 @given(st.lists(st.integers(0, 2 * RATE), max_size=8))
 def test_any_blocks_give_the_same_sound(cuts):
-    speech, sound = long_reading()[: 2 * RATE], MaskingSound()
+    speech, sound = long_reading()[: 2 * RATE], MaskingSound(seed=0)
     pieces = np.concatenate([sound.process(block) for block in np.split(speech, sorted(cuts))])
-    assert pieces.any() and np.allclose(pieces, MaskingSound().process(speech), atol=1e-6)
+    assert pieces.any() and np.allclose(pieces, MaskingSound(seed=0).process(speech), atol=1e-6)

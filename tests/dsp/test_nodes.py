@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -39,7 +41,9 @@ def node(request):
 
 
 def run(node, *blocks):
-    node.reset()
+    # A reset draws new noise, which is made the same here so that two runs can be compared.
+    with mock.patch.object(np.random, "default_rng", lambda seed=None: np.random.Generator(np.random.PCG64(seed or 0))):
+        node.reset()
     return np.concatenate([node.process(block) for block in blocks])
 
 

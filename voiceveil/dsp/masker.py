@@ -1,7 +1,6 @@
 """Noise that follows the speech, after Hashimoto, Yamagishi and Echizen."""
 
 import math
-import secrets
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,8 +10,6 @@ from voiceveil.dsp.jit import kernel
 
 LOW_HZ, HIGH_HZ, SNR_DB = 1_000, 6_000, 10
 _FOLLOW_S = 0.03
-# Noise from a published seed could be subtracted again.
-SECRET_SEED = secrets.randbits(128)
 
 
 @kernel
@@ -32,9 +29,12 @@ def _mix_bands(white: Samples, taps: Samples, amplitudes: Samples) -> Samples:
 
 
 class BandNoise:
-    """White noise, split into the bands between `edges_hz`, each of unit power."""
+    """White noise, split into the bands between `edges_hz`, each of unit power.
 
-    def __init__(self, rate_hz: int, edges_hz: Sequence[float], filter_s: float, seed: int = SECRET_SEED) -> None:
+    Noise that is known, or heard twice, can be subtracted. So each reset draws new noise, unless there is a `seed`.
+    """
+
+    def __init__(self, rate_hz: int, edges_hz: Sequence[float], filter_s: float, seed: int | None = None) -> None:
         self._seed = seed
         half = round(filter_s * rate_hz / 2)
         times, edges = np.arange(-half, half + 1) / rate_hz, np.minimum(edges_hz, rate_hz / 2)[:, None]

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from voiceveil.dsp.graph import Memory, Samples, silence
 from voiceveil.dsp.jit import kernel
-from voiceveil.dsp.masker import HIGH_HZ, LOW_HZ, SECRET_SEED, SNR_DB, BandNoise
+from voiceveil.dsp.masker import HIGH_HZ, LOW_HZ, SNR_DB, BandNoise
 
 RATE_HZ = 16_000
 LOUDEST_RMS, CEILING = 0.1, 0.35
@@ -91,7 +91,7 @@ class MaskingSound:
 
     delay_s = _HOP_S
 
-    def __init__(self, recipe: Recipe = SHAPED, snr_db: float | None = None, seed: int = SECRET_SEED) -> None:
+    def __init__(self, recipe: Recipe = SHAPED, snr_db: float | None = None, seed: int | None = None) -> None:
         self._seed, snr_db = seed, recipe.snr_db if snr_db is None else snr_db
         self._recipe, self._gain = recipe, 10 ** (-snr_db / 10) / _VOICED_SHARE
         self._noise = BandNoise(RATE_HZ, recipe.edges_hz, 0.008, seed)
@@ -101,7 +101,7 @@ class MaskingSound:
     def reset(self) -> None:
         bands = len(self._recipe.gains_db)
         self._noise.reset()
-        self._random = np.random.default_rng([self._seed, 1])
+        self._random = np.random.default_rng(None if self._seed is None else [self._seed, 1])
         self._heard, self._made = silence(_WINDOW - _HOP), silence(_HOP)
         self._powers, self._wander = np.zeros(bands + 1), np.zeros(bands)
         self._amplitudes: Samples = np.zeros((1, bands), np.float32)

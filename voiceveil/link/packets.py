@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voiceveil.dsp.frames import FRAMES_PER_STEP
+from voiceveil.levels import Level
 from voiceveil.link.wire import LinkError
 from voiceveil.models.codes import CANDIDATES, STATE_COUNT, Codes
 from voiceveil.models.runtime import ASSETS
@@ -31,7 +32,7 @@ class Kind(enum.IntEnum):
     NOTHING, TEXT, CODES, OPUS = range(4)
 
 
-LEVEL_OF = {Kind.NOTHING: "mute", Kind.TEXT: "words", Kind.CODES: "veil", Kind.OPUS: "mask"}
+LEVEL_OF = {Kind.NOTHING: Level.MUTE, Kind.TEXT: Level.WORDS, Kind.CODES: Level.VEIL, Kind.OPUS: Level.MASK}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Packet:
 
 
 def packet_bytes(weakest_level: str) -> int:
-    return 1 + OPUS_BYTES if weakest_level == "mask" else _CODES_BYTES
+    return 1 + OPUS_BYTES if weakest_level == Level.MASK else _CODES_BYTES
 
 
 @functools.cache

@@ -4,6 +4,7 @@ import numpy as np
 
 from voiceveil.dsp.filterbank import BANDS, FRAMES_PER_S, HOP_SAMPLES, log_mel, to_model_rate
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.steps import StepCutter
 from voiceveil.models.speaker import SpeakerModel
 
 _TICKS_PER_S, _AHEAD_TICKS = 10, 6
@@ -29,14 +30,13 @@ class OwnVoiceGate:
 
     def reset(self) -> None:
         self._resampler.reset()
-        self._waiting, self._unframed, self._held = silence(0), silence(0), silence(_AHEAD_TICKS * self._tick)
+        self._cutter = StepCutter(self._tick)
+        self._unframed, self._held = silence(0), silence(_AHEAD_TICKS * self._tick)
         self._ready, self._gain = silence(self._tick), 0.0
         self._bands: Samples = np.zeros((0, BANDS), np.float32)
 
     def process(self, block: Samples) -> Samples:
-        waiting = np.concatenate([self._waiting, block])
-        ticks, self._waiting = np.split(waiting, [len(waiting) - len(waiting) % self._tick])
-        ready = np.concatenate([self._ready, *map(self._gated, ticks.reshape(-1, self._tick))])
+        ready = np.concatenate([self._ready, *map(self._gated, self._cutter.cut(block))])
         self._ready = ready[len(block) :]
         return ready[: len(block)]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from voiceveil.dsp.filterbank import RATE_HZ
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.steps import StepCutter
 from voiceveil.models.speech_detector import STEP_S, SpeechDetector
 
 _STEP_SAMPLES = round(STEP_S * RATE_HZ)
@@ -45,14 +46,12 @@ class PhraseCutter:
 
     def reset(self) -> None:
         self._detector.reset()
-        self._waiting, self._first_step = silence(0), 0
+        self._cutter, self._first_step = StepCutter(_STEP_SAMPLES), 0
         self._steps: list[Samples] = []
         self._spoken_steps = self._silent_steps = 0
 
     def add(self, block: Samples) -> Iterator[Phrase]:
-        self._waiting = np.concatenate([self._waiting, block])
-        while len(self._waiting) >= _STEP_SAMPLES:
-            step, self._waiting = np.split(self._waiting, [_STEP_SAMPLES])
+        for step in self._cutter.cut(block):
             self._steps.append(step)
             speaking = self._detector.hears_speech(step).any()
             self._spoken_steps += int(speaking)

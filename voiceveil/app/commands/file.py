@@ -56,7 +56,7 @@ def _wording(level: str, voice: str, transcribed: bool, yes: bool, given: dict[s
 @click.command()
 @click.argument("source", metavar="IN", type=EXISTING)
 @click.argument("target", metavar="OUT", type=PATH)
-@click.option("--level", type=LEVEL, default=DEFAULT_LEVEL, show_default=True, help=LEVEL_HELP)
+@click.option("--level", type=LEVEL, default=DEFAULT_LEVEL.value, show_default=True, help=LEVEL_HELP)
 @click.option("--voice", type=VOICE, metavar=VOICE_FORMS, default=DEFAULT_VOICE, help=VOICE_HELP)
 @click.option("--keep", multiple=True, metavar=KEEP_FORMS, help=KEEP_HELP)
 @click.option("--jobs", type=click.IntRange(1, 256), default=1, show_default=True, help="Recordings to do at once.")

@@ -6,9 +6,9 @@ import sys
 
 import click
 
-from voiceveil.app.commands.options import as_json
+from voiceveil.app.commands.options import LEVEL, as_json
 from voiceveil.errors import UserError
-from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.levels import DEFAULT_LEVEL
 
 _same_room = click.option("--same-room", is_flag=True, help="Pair only if both devices hear a chime that one plays.")
 
@@ -57,8 +57,8 @@ def code() -> None:
 @click.option("--name", metavar="PEER", help="What to call the receiver.  [default: HOST]")
 @click.option(
     "--allow",
-    type=click.Choice(list(LEVELS)),
-    default=DEFAULT_LEVEL,
+    type=LEVEL,
+    default=DEFAULT_LEVEL.value,
     show_default=True,
     help="The weakest level that it may get.",
 )

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from voiceveil.keeps import KEEPS, NOTHING
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 from voiceveil.voices import ALIAS, RANDOM, VOICES, check_voice
 
-LEVEL = click.Choice(list(LEVELS), case_sensitive=False)
-LEVEL_HELP = "What others hear. " + " ".join(f"{name}: {level.heard}." for name, level in LEVELS.items())
+LEVEL = click.Choice(Level, case_sensitive=False)
+LEVEL_HELP = "What others hear. " + " ".join(f"{level}: {level.heard}." for level in Level)
 VOICE, VOICE_FORMS = check_voice, "|".join([*VOICES, RANDOM, f"{ALIAS}NAME"])
 VOICE_HELP = (
     "The voice that others hear. The default, neutral, is the largest crowd to hide in. random is drawn for each run, "

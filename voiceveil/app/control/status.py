@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from voiceveil.keeps import kept_in_words
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 
 STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
 LOADING = "The recognizer is loading."
@@ -46,9 +46,9 @@ class Status:
             )
         if self.state == "protecting" and self.level:
             if self.level == "mask":
-                return f"Weakly protecting: others hear {LEVELS[self.level].heard}."
+                return f"Weakly protecting: others hear {Level(self.level).heard}."
             how = "Partly protecting" if self.kept else "Protecting"
-            return f"{how}: others hear {LEVELS[self.level].heard} ({self.voice}){self.kept}."
+            return f"{how}: others hear {Level(self.level).heard} ({self.voice}){self.kept}."
         if self.state == "muted":
             return "Muted: others hear silence. `voiceveil toggle` unmutes."
         if self.problem == LOADING:

@@ -18,7 +18,7 @@ from voiceveil.app.store.peers import (
     store_peer,
 )
 from voiceveil.errors import UserError
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 from voiceveil.link import wire
 from voiceveil.link.identity import Identity
 from voiceveil.link.pairing import prove_as_receiver, prove_as_sender
@@ -65,7 +65,7 @@ def accept_pairing(channel: wire.Channel, own: Identity, same_room: bool) -> Pee
     certificate = prove_as_receiver(channel, code.spend_try, own.certificate)
     terms = channel.receive()
     weakest, seconds = terms.take("weakest", str), terms.take("seconds", int)
-    if weakest not in LEVELS or not 0 < seconds <= LONGEST_DAYS * _DAY_S:
+    if weakest not in list(Level) or not 0 < seconds <= LONGEST_DAYS * _DAY_S:
         raise wire.LinkError("The pairing's level or length is not valid.")
     channel.send(same_room=same_room)
     if same_room or terms.take("same_room", bool):

@@ -23,8 +23,9 @@ from voiceveil.app.store.peers import Peer, PeerWatch, drop_peer, receiver_ident
 from voiceveil.app.voiceprints import service
 from voiceveil.errors import UserError
 from voiceveil.filter import Filter
-from voiceveil.levels import is_weaker
+from voiceveil.levels import Level
 from voiceveil.link import packets, wire
+from voiceveil.treatment import Treatment
 
 MOST_STRANGERS, MOST_FROM_ONE_HOST, MOST_SESSIONS, MOST_OF_ONE_PEER = 64, 8, 16, 3
 _ACCEPT_PAUSE_S = 0.01
@@ -131,7 +132,7 @@ class Receiver:
             while True:
                 for _ in range(packets.PACKETS_PER_RECEIPT):
                     packet = packets.unpack(channel.read(size, _IDLE_S))
-                    if is_weaker(packets.LEVEL_OF[packet.kind], peer.weakest):
+                    if Treatment(packets.LEVEL_OF[packet.kind]).is_weaker_than(Treatment(Level(peer.weakest))):
                         raise wire.LinkError("A packet is of a level that the pairing does not allow.")
                     inbox.accept(packet)
                 self._peers.check(peer)

@@ -12,7 +12,7 @@ from voiceveil.app.store.ledger import note_sending
 from voiceveil.app.store.peers import Peer, PeerWatch
 from voiceveil.errors import UserError
 from voiceveil.keeps import kept_in_words
-from voiceveil.levels import is_weaker
+from voiceveil.levels import Level
 from voiceveil.link import wire
 from voiceveil.link.packets import (
     LEVEL_OF,
@@ -24,6 +24,7 @@ from voiceveil.link.packets import (
     pack,
     packet_bytes,
 )
+from voiceveil.treatment import Treatment
 
 # A packet leaves this long after its step was heard, however long the work on it took.
 _WORK_S = 0.012
@@ -49,11 +50,11 @@ class Sender:
         return self._problem or (self._words_problem if level == "words" else None)
 
     def check_level(self, level: str, keeps: tuple[str, ...] = ()) -> str:
-        if level == "veil" and keeps and is_weaker("mask", self.peer.weakest):
+        if level == "veil" and keeps and self.peer.weakest != Level.MASK:
             raise UserError(
                 f"{self.peer.name} may not get {kept_in_words(keeps)}. Keep nothing, or pair again with --allow mask."
             )
-        if is_weaker(level, self.peer.weakest):
+        if Treatment(Level(level)).is_weaker_than(Treatment(Level(self.peer.weakest))):
             raise UserError(
                 f"{self.peer.name} may get nothing weaker than {self.peer.weakest}. "
                 f"To send at {level}, pair again with --allow {level}."

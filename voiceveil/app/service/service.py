@@ -28,10 +28,11 @@ from voiceveil.app.store.peers import find_peer
 from voiceveil.app.store.settings import Settings, load_settings, save_settings
 from voiceveil.errors import UserError
 from voiceveil.keeps import check_keeps
-from voiceveil.levels import DEFAULT_LEVEL, check_level, is_weaker
+from voiceveil.levels import DEFAULT_LEVEL, Level, check_level
 from voiceveil.platform import desktop, systemd
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
+from voiceveil.treatment import Treatment
 from voiceveil.voices import check_voice
 from voiceveil.words.choices import WordsChoices
 
@@ -138,7 +139,7 @@ class Service:
 
     def _raise_level(self) -> None:
         level = self._settings.when_others_heard
-        if level != "notify" and is_weaker(self._switch.level, level):
+        if level != "notify" and Treatment(Level(self._switch.level)).is_weaker_than(Treatment(Level(level))):
             self._warn(f"Others are heard, so your rule raises the level to {level}.")
             try:
                 self._obey("level", level)

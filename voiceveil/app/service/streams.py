@@ -12,7 +12,6 @@ from voiceveil.app.store.settings import Settings
 from voiceveil.app.voiceprints.own_voice import load_template
 from voiceveil.dsp.graph import silence
 from voiceveil.filter import Filter
-from voiceveil.keeps import as_weak_as
 from voiceveil.models.own_voice_gate import OwnVoiceGate
 from voiceveil.models.speaker import load_speaker_model
 from voiceveil.voices import DEFAULT_VOICE, VOICES
@@ -39,7 +38,7 @@ class Streams:
         drawn = resolve_voice(voice) if level == "veil" else DEFAULT_VOICE
         self._voice = voice if voice in VOICES else DEFAULT_VOICE
         orders = Orders(self.choices, None if self._outbox else self._voice, self._rate_hz, self._patient)
-        sent_as = as_weak_as(level, self.keeps)
+        sent_as = "mask" if level == "veil" and self.keeps else level
         if self._outbox:
             self._outbox.set_level(sent_as)
         # The worker takes seconds to start, so it stays through a mute.

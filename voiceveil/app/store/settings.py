@@ -12,12 +12,12 @@ from tomlkit.exceptions import TOMLKitError
 from voiceveil.app.store.atomic import atomically
 from voiceveil.errors import UserError
 from voiceveil.keeps import check_keeps
-from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.voices import DEFAULT_VOICE, check_voice
 from voiceveil.words.choices import REPLACEMENTS, WordsChoices
 
 VERSION = 1
-RAISED_LEVELS = tuple(LEVELS)[:-1]
+RAISED_LEVELS = (Level.MUTE, Level.WORDS, Level.VEIL)
 # How far each kind of microphone is from the mouth: at least, usually, and at most.
 MICROPHONES_M = {"headset": (0.03, 0.05, 0.1), "laptop": (0.3, 0.5, 0.8), "room": (1.5, 2.5, 4.0)}
 DEFAULT_MICROPHONE = "laptop"
@@ -29,7 +29,7 @@ class Settings:
     """`level` is what unmuting returns to. An empty `input` follows the system's choice, kept in `last_input`."""
 
     version: int = VERSION
-    level: str = DEFAULT_LEVEL
+    level: Level = DEFAULT_LEVEL
     voice: str = DEFAULT_VOICE
     keep: str = ""
     muted: bool = False
@@ -57,7 +57,7 @@ class Settings:
 
 _DEFAULTS = dataclasses.asdict(Settings())
 _CHOICES = {
-    "level": tuple(LEVELS),
+    "level": tuple(Level),
     "microphone_distance": tuple(MICROPHONES_M),
     "redact_with": REPLACEMENTS,
     "when_others_heard": ("notify", *RAISED_LEVELS),
@@ -75,7 +75,7 @@ def _problem(key: str, value: object) -> str | None:
         return f"there is no setting {key!r}. Use one of {', '.join(_DEFAULTS)}"
     if key in _CHOICES and value not in _CHOICES[key]:
         return f"{key} is {value!r}. Choose one of {', '.join(_CHOICES[key])}"
-    if type(value) is not type(_DEFAULTS[key]):
+    if key not in _CHOICES and type(value) is not type(_DEFAULTS[key]):
         return f"{key} is {value!r}. Write {_EXPECTED[type(_DEFAULTS[key])]}"
     if key in _CHECKS:
         try:
@@ -110,7 +110,8 @@ def _read() -> tomlkit.TOMLDocument:
 
 def load_settings() -> Settings:
     """Raises ValueError for a bad file. Falling back to the defaults could lower the protection."""
-    return Settings(**_read().unwrap())
+    stored = _read().unwrap()
+    return Settings(level=Level(stored.pop("level", DEFAULT_LEVEL)), **stored)
 
 
 def save_settings(**changes: str | bool) -> None:

@@ -9,7 +9,8 @@ from voiceveil.app.tray import remote
 from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.look import ask
 from voiceveil.keeps import KEEPS
-from voiceveil.levels import LEVELS, is_weaker
+from voiceveil.levels import Level
+from voiceveil.treatment import Treatment
 
 
 class Actions:
@@ -33,10 +34,10 @@ class Actions:
             self._set_level(level)
 
     def _set_level(self, level: str) -> None:
-        if not is_weaker(level, self._line.status.level or "mute"):
+        if not Treatment(Level(level)).is_weaker_than(Treatment(Level(self._line.status.level or "mute"))):
             self._line.send("level", level)
         else:
-            consequence = f"Others will hear {LEVELS[level].heard}{replace(self._line.status, level=level).kept}."
+            consequence = f"Others will hear {Level(level).heard}{replace(self._line.status, level=level).kept}."
             self._lowering(consequence, f"&Switch to {level}", lambda: self._line.send("level", level), level == "mask")
 
     def set_kept(self, name: str, kept: bool) -> None:

@@ -22,7 +22,7 @@ from voiceveil.app.control.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
 from voiceveil.keeps import KEEPS
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 from voiceveil.platform.ports import Device
 from voiceveil.voices import RANDOM, VOICES
 
@@ -81,21 +81,21 @@ class LevelChoice(QWidget):
         self._group, rows = QButtonGroup(self), QVBoxLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)
         rows.setSpacing(2)
-        self.buttons = {name: QRadioButton(f"{name.capitalize()}: {level.heard}") for name, level in LEVELS.items()}
-        for number, (name, level) in enumerate(LEVELS.items()):
+        self.buttons = {level: QRadioButton(look.level_text(level)) for level in Level}
+        for number, level in enumerate(Level):
             detail = look.label(f"Hides {level.hides}.\nKeeps {level.keeps}.", scale=0.9)
             detail.setContentsMargins(24, 0, 0, 8)
-            self.buttons[name].setAccessibleDescription(detail.text())
-            self._group.addButton(self.buttons[name], number)
-            rows.addWidget(self.buttons[name])
+            self.buttons[level].setAccessibleDescription(detail.text())
+            self._group.addButton(self.buttons[level], number)
+            rows.addWidget(self.buttons[level])
             rows.addWidget(detail)
-        self._group.idClicked.connect(lambda number: actions.set_level(list(LEVELS)[number]))
+        self._group.idClicked.connect(lambda number: actions.set_level(list(Level)[number]))
         line.reported.connect(self._show)
 
     def _show(self, status: Status) -> None:
         self.setEnabled(status.level is not None)
         if status.level:
-            self.buttons[status.level].setChecked(True)
+            self.buttons[Level(status.level)].setChecked(True)
 
 
 class KeepChoice(QWidget):

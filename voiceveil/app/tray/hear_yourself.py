@@ -10,7 +10,7 @@ from voiceveil.app.tray import look, rehearsal
 from voiceveil.app.tray.controls import choice_of
 from voiceveil.app.tray.remote import Remote
 from voiceveil.dsp.graph import Samples
-from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.voices import RANDOM, VOICES
 
 _COLOURS = [
@@ -46,9 +46,9 @@ class HearYourself(QWidget):
         self._stop_monitor = threading.Event()
         self.hint = look.label(_INVITATION)
         self.record, self.play = look.button("&Record", self._record), look.button("&Play", self._play)
-        self.level = choice_of([name for name in LEVELS if name != "mute"], "Level to try")
+        self.level = choice_of([level.value for level in Level if level is not Level.MUTE], "Level to try")
         self.voice = choice_of([*VOICES, RANDOM], "Voice to try")
-        self.level.setCurrentIndex(self.level.findData(DEFAULT_LEVEL))
+        self.level.setCurrentIndex(self.level.findData(DEFAULT_LEVEL.value))
         self.before, self.after = Spectrogram("Spectrogram of your voice"), Spectrogram("Spectrogram of the result")
         self.monitor = QCheckBox("&Listen live (use headphones)")
         self.monitor.toggled.connect(self._monitor)

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QMenu, QSystemTrayIcon
 from voiceveil.app.control.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 from voiceveil.platform import desktop
 from voiceveil.platform.ports import Device
 from voiceveil.voices import RANDOM, VOICES
@@ -23,7 +23,7 @@ class TrayIcon(QSystemTrayIcon):
         self.menu = QMenu()
         self._heading = self._add(self.menu, "", show_window)
         self.menu.addSeparator()
-        texts = {name: f"{name.capitalize()}: {level.heard}" for name, level in LEVELS.items()}
+        texts = {level.value: look.level_text(level) for level in Level}
         self._levels = self._choices(self.menu, texts, actions.set_level)
         self.menu.addSeparator()
         voices, self._microphones = QMenu("&Voice", self.menu), QMenu("&Microphone", self.menu)

@@ -8,7 +8,7 @@ from voiceveil.app.store.peers import LONGEST_DAYS, USUAL_DAYS, Peer, load_peers
 from voiceveil.app.tray import look
 from voiceveil.app.tray.background import Background
 from voiceveil.app.tray.remote import Remote
-from voiceveil.levels import DEFAULT_LEVEL, LEVELS
+from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.link.wire import DEFAULT_PORT
 
 
@@ -25,9 +25,10 @@ class LinkPage(QWidget):
         self.send, self.revoke = look.button("Send to it", self._send), look.button("Revoke…", self._revoke)
         self.address, self.typed = look.entry("Address", "kitchen.local"), look.entry("Pairing code", "Its code")
         self.allow = look.choice(
-            {n: f"{n.capitalize()} or stronger" for n in list(LEVELS)[1:]}, "Weakest level allowed"
+            {level.value: f"{level.capitalize()} or stronger" for level in Level if level is not Level.MUTE},
+            "Weakest level allowed",
         )
-        self.allow.setCurrentIndex(self.allow.findData(DEFAULT_LEVEL))
+        self.allow.setCurrentIndex(self.allow.findData(DEFAULT_LEVEL.value))
         self.days = QSpinBox()
         self.days.setAccessibleName("How long the pairing lasts")
         self.days.setRange(1, LONGEST_DAYS)

@@ -10,7 +10,7 @@ from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
 from voiceveil.app.control.status import LOADING, Status
-from voiceveil.levels import LEVELS
+from voiceveil.levels import Level
 
 ICONS = Path(__file__).parents[2] / "assets" / "icons"
 _STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any others hear your real voice."
@@ -32,7 +32,7 @@ def wording(status: Status) -> tuple[str, str]:
     if status.state == "protecting" and status.level:
         return (
             "Weakly protected" if status.level == "mask" else "Partly protected" if status.kept else "Protected",
-            f"Others hear {LEVELS[status.level].heard}{status.kept}.",
+            f"Others hear {Level(status.level).heard}{status.kept}.",
         )
     if status.problem == LOADING and status.state != "exposed":
         return "Starting", f"Others hear silence. {LOADING}"
@@ -42,6 +42,10 @@ def wording(status: Status) -> tuple[str, str]:
         "no_input": ("No microphone", f"Others hear silence. {status.problem}"),
         "stopped": ("Not running", status.problem or _STOPPED),
     }.get(status.state, ("Not working", f"Others hear silence. {status.problem}"))
+
+
+def level_text(level: Level) -> str:
+    return f"{level.capitalize()}: {level.heard}"
 
 
 def language_name(code: str) -> str:
