@@ -11,9 +11,9 @@ from benchmarks.material.corpus import RATE_HZ
 from benchmarks.material.rooms import Response, Voices, load_aachen, simulated_room, through
 from training.augment import Sounds
 from training.scenes import active_share, octave_powers
+from voiceveil.app.room.advice import AdviceModel
 from voiceveil.app.room.estimate import PERIOD_S, Estimate
 from voiceveil.app.room.survey import WINDOW_S, survey_recording
-from voiceveil.app.room.tact import Tact
 from voiceveil.app.service.room_watch import RoomWatch
 from voiceveil.app.store.settings import MICROPHONES_M, Settings
 from voiceveil.dsp import acoustics
@@ -30,7 +30,7 @@ def _at_snr(dry: np.ndarray, heard: np.ndarray, background: np.ndarray, snr_db: 
 
 def _estimate(dry: np.ndarray, response: Response, background: np.ndarray, snr_db: float) -> Estimate:
     heard = through(dry, response.samples)
-    return survey_recording([heard + _at_snr(dry, heard, background, snr_db)], "laptop", Tact())
+    return survey_recording([heard + _at_snr(dry, heard, background, snr_db)], "laptop", AdviceModel())
 
 
 def reverberation(voices: Voices, responses: list[Response], noises: Sounds) -> None:

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import scipy.stats
 
-from voiceveil.app.room import tact
+from voiceveil.app.room import advice
 from voiceveil.privacy import statistics
 
 _RANDOM = np.random.default_rng(0)
@@ -17,26 +17,28 @@ _EPSILONS, _ANSWERS = (0.25, 0.5, 1, 2, 4, 8), 8
 def _places(count: int) -> np.ndarray:
     low, high = (0.5, 0, 0.2, 0, -10), (30, 1, 1.5, 40, 15)
     draws = _RANDOM.uniform(low, high, (count, 5))
-    return np.array([tact.features_of(60 ** _RANDOM.random() / 2, each[1] > 0.5, *each[2:]) for each in draws])
+    return np.array([advice.features_of(60 ** _RANDOM.random() / 2, each[1] > 0.5, *each[2:]) for each in draws])
 
 
 class Population:
     """Its people differ from the rule in one way that they share, and each in a smaller way of their own."""
 
     def __init__(self, devices: int) -> None:
-        shared = tact.SECRET_RULE + _RANDOM.normal(0, 1, 7) * tact.FREEDOM
-        self._people = shared + _RANDOM.normal(0, 0.3, (devices, 7)) * tact.FREEDOM
+        shared = advice.SECRET_RULE + _RANDOM.normal(0, 1, 7) * advice.PRIOR_DEVIATIONS
+        self._people = shared + _RANDOM.normal(0, 0.3, (devices, 7)) * advice.PRIOR_DEVIATIONS
         self._own = [(places := _places(_ANSWERS), self._answers(places, person)) for person in self._people]
-        self.changes = np.array([tact.fit_secret(tact.SECRET_RULE, *each) - tact.SECRET_RULE for each in self._own])
+        self.changes = np.array(
+            [advice.fit_secret(advice.SECRET_RULE, *each) - advice.SECRET_RULE for each in self._own]
+        )
         self._trials = [(places := _places(300), self._answers(places, person)) for person in self._people[:10]]
 
     @staticmethod
     def _answers(places: np.ndarray, person: np.ndarray) -> np.ndarray:
-        return _RANDOM.random(len(places)) < tact.chance(2 * places @ person)
+        return _RANDOM.random(len(places)) < advice.logistic(2 * places @ person)
 
     def accuracy(self, change: np.ndarray, with_own_answers: bool) -> float:
-        start = tact.SECRET_RULE + change
-        weights = [tact.fit_secret(start, *each) if with_own_answers else start for each in self._own[:10]]
+        start = advice.SECRET_RULE + change
+        weights = [advice.fit_secret(start, *each) if with_own_answers else start for each in self._own[:10]]
         return 100 * np.mean(
             [(places @ w > 0) == truth for w, (places, truth) in zip(weights, self._trials, strict=True)]
         )
@@ -80,7 +82,7 @@ def guarantee(draws: int = 5_000) -> None:
     """The attacker knows both data sets, and guesses by the likelihood ratio wherever that is near its most."""
     places = _places(40)
     opposite = [
-        tact.fit_secret(tact.SECRET_RULE, places, sign * places[:, 4] > 0) - tact.SECRET_RULE for sign in (1, -1)
+        advice.fit_secret(advice.SECRET_RULE, places, sign * places[:, 4] > 0) - advice.SECRET_RULE for sign in (1, -1)
     ]
     pairs = {"every answer differs": opposite, "the worst case": [99 * np.eye(7)[0], -99 * np.eye(7)[0]]}
     for title, pair in pairs.items():

@@ -124,15 +124,14 @@ def _plot_distances(trials: Trials, key: ModularHash, path: Path) -> None:
 
 
 def encrypted(trials: Trials, model: SpeakerModel) -> None:
-    own, scores = encrypted_match.Device(encrypted_match.new_key()), trials.enrolled @ trials.probes.T
-    pairs = np.argwhere(trials.same | trials.rivals)
-    nearest, agreed, errors = pairs[np.argsort(np.abs(scores - SAME_VOICE)[tuple(pairs.T)])[:200]], 0, []
+    cipher, key = encrypted_match.Device(encrypted_match.new_key()), _new_hash(trials)
+    scores, pairs, agreed = trials.enrolled @ trials.probes.T, np.argwhere(trials.same | trials.rivals), 0
+    nearest = pairs[np.argsort(np.abs(scores - SAME_VOICE)[tuple(pairs.T)])[:200]]
     for row, column in nearest:
-        challenge = encrypted_match.Challenge(own.encrypt(trials.enrolled[row]), own.encrypt(trials.probes[column]))
-        cosine = challenge.cosine([own.add_up(each) for each in challenge.masked])
-        agreed += (cosine > SAME_VOICE) == (scores[row, column] > SAME_VOICE)
-        errors.append(abs(cosine - scores[row, column]))
-    print(f"encrypted: {agreed} of the {len(nearest)} closest calls as in the clear; largest error {max(errors):.1e}")
+        hashes = key(trials.enrolled[row]), key(trials.probes[column])
+        challenge = encrypted_match.Challenge(*map(cipher.encrypt, hashes))
+        agreed += challenge.differing_share(*map(cipher.add_up, challenge.masked)) == differing_share(*hashes)
+    print(f"encrypted: {agreed} of the {len(nearest)} closest calls get exactly the plain hashes' score")
     with Desktop(None) as user, Desktop(None) as bank:
         address = bank.start_receiver("--output", "none")
         user.voiceveil("link", "pair", address, "--code", bank.pairing_code(), "--name", "bank", check=True)

@@ -4,6 +4,7 @@ import hashlib
 
 import numpy as np
 import pytest
+import tenseal
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,21 +32,45 @@ def test_a_stored_hash_stays_valid():
     assert hashlib.sha256(ModularHash(bytes(32), 128)(point)).hexdigest()[:16] == "d05e76947cf1e440"
 
 
-@pytest.mark.parametrize("cosine", [-0.3, 0.5, 0.95])
-def test_the_encrypted_match_gives_the_cosine_and_notices_a_lie(cosine):
-    device = encrypted_match.Device(encrypted_match.new_key())
-    challenge = encrypted_match.Challenge(*map(device.encrypt, pair_at(cosine)))
-    sums = [device.add_up(each) for each in challenge.masked]
-    assert challenge.cosine(sums) == pytest.approx(cosine, abs=0.001)
-    assert challenge.cosine([sums[0] - 2**20, sums[1]]) == challenge.cosine([sums[0] - 2**20, sums[1] - 2**20]) == -1
+def hashes_at(cosine):
+    return list(map(ModularHash(bytes(32), 128), pair_at(cosine)))
+
+
+def matched(device, template, probe):
+    challenge = encrypted_match.Challenge(template, probe)
+    return challenge.differing_share(*map(device.add_up, challenge.masked))
+
+
+@pytest.mark.parametrize("cosine", [-0.3, 0.5, 1])
+def test_the_encrypted_match_gives_the_plain_hashes_score_and_notices_a_lie(cosine):
+    device, hashes = encrypted_match.Device(encrypted_match.new_key()), hashes_at(cosine)
+    challenge = encrypted_match.Challenge(*map(device.encrypt, hashes))
+    first, second = map(device.add_up, challenge.masked)
+    assert challenge.differing_share(first, second) == differing_share(*hashes)
+    assert challenge.differing_share(first + 2**10, second) == 1
+    assert challenge.differing_share(first + 2**10, second + 2**10) == 1
+
+
+@pytest.mark.parametrize("factor", [0, 20, -20])
+def test_a_probe_of_other_numbers_than_signs_never_matches(factor):
+    """Scaled up, the faintest likeness would pass for a match."""
+    key, (template, probe) = encrypted_match.new_key(), hashes_at(0.2)
+    device, context = encrypted_match.Device(key), tenseal.context_from(key)
+    signs = 2 * np.unpackbits(np.frombuffer(probe, np.uint8)).astype(int).reshape(2, -1) - 1
+
+    def scaled(by):
+        first, second = (tenseal.bfv_vector(context, (by * half).tolist()).serialize() for half in signs)
+        return len(first).to_bytes(4) + first + second
+
+    assert matched(device, device.encrypt(template), scaled(1)) == differing_share(template, probe)
+    assert matched(device, device.encrypt(template), scaled(factor)) == 1
 
 
 def test_another_key_or_rubbish_never_matches():
     owner, thief = (encrypted_match.Device(encrypted_match.new_key()) for _ in range(2))
-    template, probe = owner.encrypt(pair_at(1)[0]), thief.encrypt(pair_at(1)[0])
-    challenge = encrypted_match.Challenge(template, probe)
-    assert challenge.cosine([thief.add_up(each) for each in challenge.masked]) == -1
-    for rubbish in (b"rubbish", template[:5_000], owner.encrypt(np.ones(5))):
+    template, probe = (each.encrypt(hashes_at(1)[0]) for each in (owner, thief))
+    assert matched(thief, template, probe) == 1
+    for rubbish in (b"rubbish", template[:5_000], template[:-5_000], template[4:]):
         with pytest.raises(LinkError):
             encrypted_match.Challenge(template, rubbish)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voiceveil.app.control import client
-from voiceveil.app.data.inventory import inventory
+from voiceveil.app.data.inventory import take_inventory
 from voiceveil.app.store import vault
 from voiceveil.app.store.settings import load_settings, settings_path
 from voiceveil.errors import UserError
@@ -50,7 +50,8 @@ def _words() -> str:
 
 
 def _data() -> str:
-    inventory()
+    if unreadable := take_inventory().unreadable:
+        raise UserError(" ".join(unreadable))
     return f"it opens, with the key in {place}" if (place := vault.key_place()) else "none is stored"
 
 

@@ -8,8 +8,8 @@ import scipy.signal
 
 from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE, babble, holds_raw_voice, in_room, long_reading, other_reader, saved
-from voiceveil.app.room.survey import RunningSurvey, hear_window, survey_recording
-from voiceveil.app.room.tact import Tact
+from voiceveil.app.room.advice import AdviceModel
+from voiceveil.app.room.survey import RunningSurvey, measure_window, survey_recording
 from voiceveil.app.service.room_watch import RoomWatch
 from voiceveil.app.store.settings import Settings
 from voiceveil.platform.pulse import PulseSystem
@@ -25,7 +25,7 @@ def scene(rt60_s=0.4, snr_db=30, crowd=False):
 
 
 def survey(audio, microphone="laptop"):
-    return survey_recording([audio], microphone, Tact())
+    return survey_recording([audio], microphone, AdviceModel())
 
 
 def ask(user, *arguments):
@@ -61,9 +61,9 @@ def test_a_distant_talker_in_the_users_pause_is_someone_else():
         in_room(long_reading()[: 10 * RATE], 0.5, 12),
         in_room(other_reader(), 0.5, -4),
     )
-    assert not running.update(hear_window(user), 0, "laptop", Tact()).others_present
-    assert running.update(hear_window(far / 6), 20, "laptop", Tact()).others_present
-    assert not running.update(hear_window(user / 6), 40, "laptop", Tact()).others_present
+    assert not running.update(measure_window(user), 0, "laptop", AdviceModel()).others_present
+    assert running.update(measure_window(far / 6), 20, "laptop", AdviceModel()).others_present
+    assert not running.update(measure_window(user / 6), 40, "laptop", AdviceModel()).others_present
 
 
 def test_answers_move_the_estimate_most_for_their_own_place_and_are_encrypted(bare):

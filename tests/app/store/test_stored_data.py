@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from tests.speech import other_reader, reading, saved
-from voiceveil.app.room.tact import stored_answers
+from voiceveil.app.room.advice import stored_answers
 from voiceveil.app.store import vault
 from voiceveil.app.store.aliases import resolve_voice
 from voiceveil.app.store.peers import load_peers

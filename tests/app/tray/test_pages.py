@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.testbed.sound_server import Desktop
 from tests.app.tray.driving import WAIT, answer, question, shows
 from tests.speech import RATE, babble, in_room, long_reading
-from voiceveil.app.room.tact import stored_answers
+from voiceveil.app.room.advice import stored_answers
 from voiceveil.app.store.peers import load_peers
 from voiceveil.app.store.settings import load_settings
 from voiceveil.app.tray.remote import change_settings

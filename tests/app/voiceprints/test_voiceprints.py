@@ -6,7 +6,7 @@ import soundfile
 
 from benchmarks.testbed.sound_server import Desktop
 from tests.speech import RATE, is_veiled_speech, long_reading, other_reader, pitch_hz, reading, saved
-from voiceveil.app.store import vault
+from voiceveil.app.store.records import HELD
 from voiceveil.app.voiceprints import device
 from voiceveil.models.speaker import SpeakerModel
 
@@ -38,12 +38,25 @@ def test_a_peer_holds_only_the_protected_form_and_limits_attempts(as_user, clips
             "voiceprint", "enroll", "bank", clips["enrol"], *["--encrypted"] * (kind != "hash"), check=True
         )
         (held,) = json.loads(bank.voiceveil("data", "export").stdout)["held_for_others"]["voiceprints"].values()
-        assert list(held) == [kind] and vault.read("held") == {}
-        assert set(device.enrolled()["bank"]) == {"key", "encrypted", "model", "peer", "since"}
+        assert list(held) == [kind] and not HELD.read().voiceprints
         assert device.verify("bank", model, lambda: owner)
         assert not any(device.verify("bank", model, lambda: other) for _ in range(5))
         with pytest.raises(OSError, match="Try again in 15 minutes"):
             device.verify("bank", model, lambda: owner)
+
+
+def test_a_voiceprint_that_a_service_missed_the_revoking_of_can_be_revoked_later(bare, clips):
+    with Desktop(None) as bank:
+        address = bank.start_receiver("--output", "none")
+        bare.voiceveil("link", "pair", address, "--code", bank.pairing_code(), "--name", "bank", check=True)
+        bare.voiceveil("voiceprint", "enroll", "bank", clips["enrol"], check=True)
+        bank.receiver.terminate()
+        bank.receiver.wait()
+        assert "revoke it again later" in bare.voiceveil("voiceprint", "revoke", "bank").stdout
+        bank.start_receiver("--output", "none", "--listen", address)
+        assert "bank confirms" in bare.voiceveil("voiceprint", "revoke", "bank").stdout
+        assert json.loads(bank.voiceveil("data", "export").stdout)["held_for_others"] == {}
+    assert "No voiceprint" in bare.voiceveil("voiceprint", "revoke", "typo").stderr
 
 
 def test_only_my_voice_silences_much_of_a_like_talker_and_fails_to_silence(pulse, clips):

@@ -1,6 +1,5 @@
 """The user's own data, and private statistics."""
 
-import dataclasses
 import json
 import sys
 from pathlib import Path
@@ -33,7 +32,7 @@ def show(as_json: bool) -> None:
     """Show what is stored, each consent, and what went to whom."""
     from voiceveil.app.data import inventory
 
-    click.echo(json.dumps(inventory.inventory()) if as_json else inventory.describe())
+    click.echo(inventory.take_inventory().as_json() if as_json else inventory.describe())
 
 
 @data.command()
@@ -44,20 +43,33 @@ def export(file: Path | None, overwrite: bool) -> None:
     from voiceveil.app.data import inventory
 
     if file:
-        inventory.export(file, overwrite)
+        found = inventory.export(file, overwrite)
         click.echo(f"Wrote {file}. It is not encrypted.", err=True)
     else:
-        click.echo(json.dumps(inventory.inventory(), indent=1))
+        found = inventory.take_inventory()
+        click.echo(found.as_json(indent=1))
+    found.check_whole()
+    for problem in found.unreadable:
+        click.echo(f"Left out: {problem}", err=True)
 
 
 @data.command()
 @_yes
-def erase(yes: bool) -> None:
-    """Erase your data and pairings here, and ask each peer to do the same."""
-    from voiceveil.app.data import inventory
+@click.option("--force", is_flag=True, help="Erase the files even if the system's key store is out of reach.")
+def erase(yes: bool, force: bool) -> None:
+    """Ask each paired device to erase your data, then erase it and the pairings here."""
+    from voiceveil.app.data import erasure
 
-    _confirm(inventory.ERASE_QUESTION, yes)
-    click.echo("\n".join(inventory.erase()))
+    _confirm(erasure.QUESTION, yes)
+    try:
+        answers = erasure.ask_peers(force)
+        for line in answers.lines:
+            click.echo(line)
+        if answers.worth_asking_again:
+            _confirm(erasure.UNREACHED_QUESTION, yes)
+        click.echo(erasure.erase_here(force))
+    except (KeyboardInterrupt, click.Abort) as error:
+        raise UserError("The erasing is not finished. Run `voiceveil data erase` again.") from error
 
 
 @data.command(epilog=" ".join(f"{name}: {question}" for name, question in QUESTIONS.items()))
@@ -70,15 +82,15 @@ def erase(yes: bool) -> None:
 def share(name: str, switch: bool | None, questions: tuple[str, ...], yes: bool) -> None:
     """Show noisy statistics, then send them to a paired device."""
     from voiceveil.app.data import budget, sharing
-    from voiceveil.app.store.peers import find_peer, store_peer
+    from voiceveil.app.store.peers import allow_statistics, find_peer
 
     peer = find_peer(name, to_send=switch is not False)
     if switch is not None:
-        store_peer(dataclasses.replace(peer, statistics=switch), is_new=False)
+        allow_statistics(peer, switch)
         click.echo(f"Statistics are {'on' if switch else 'off'} for {name}. Nothing is sent until you share it.")
         return
     values = sharing.prepare(peer, list(dict.fromkeys(questions)) or [sharing.MODEL])
-    left = budget.BUDGET_EPSILON - budget.spent().get(peer.id, 0)
+    left = budget.left_for(peer.id)
     click.echo(f"Exactly this would go to {name}, with its noise already added:\n{json.dumps(values)}")
     click.echo(f"It costs epsilon {sharing.cost(list(values)):.2f} of the {left:.2f} that is left.")
     _confirm("Send it?", yes)

@@ -12,7 +12,7 @@ import click
 from voiceveil.app.commands.options import FILE, as_json
 from voiceveil.app.control import client
 from voiceveil.app.room.estimate import SILENT_LISTENERS, Estimate
-from voiceveil.app.room.masking_worth import MASKING_WORTH
+from voiceveil.app.room.masking_caveat import MASKING_CAVEAT
 from voiceveil.app.store.settings import MICROPHONES_M
 from voiceveil.errors import UserError
 
@@ -33,7 +33,7 @@ def room(
     recording: Path | None, as_json: bool, microphone: str | None, secret: str | None, loudness: int | None
 ) -> None:
     """Say how private this place is, from the microphone or from a recording."""
-    from voiceveil.app.room.tact import remember_answer
+    from voiceveil.app.room.advice import remember_answer
 
     if (secret is None) != (loudness is None):
         raise UserError("Answer both questions, as in: --secret no --loudness 2")
@@ -60,14 +60,14 @@ def _from_service() -> Estimate | None:
 
 def _survey(recording: Path | None, microphone: str | None) -> Estimate:
     from voiceveil.app.audio.listening import read_blocks, record
+    from voiceveil.app.room.advice import AdviceModel
     from voiceveil.app.room.survey import WINDOW_S, survey_recording
-    from voiceveil.app.room.tact import Tact
     from voiceveil.app.store.settings import load_settings
 
-    microphone, tact = microphone or load_settings().microphone_distance, Tact.learnt()
+    microphone, advice_model = microphone or load_settings().microphone_distance, AdviceModel.from_answers()
     if not recording:
         click.echo(f"Speak as you usually do, for {WINDOW_S} seconds. No sound is stored.", err=True)
-    return survey_recording(read_blocks(recording) if recording else [record(WINDOW_S)], microphone, tact)
+    return survey_recording(read_blocks(recording) if recording else [record(WINDOW_S)], microphone, advice_model)
 
 
 def _band_hz(text: str) -> tuple[float, float]:
@@ -81,7 +81,7 @@ def _band_hz(text: str) -> tuple[float, float]:
     return low_hz, high_hz
 
 
-@click.command(epilog=MASKING_WORTH)
+@click.command(epilog=MASKING_CAVEAT)
 @click.option("--plain", is_flag=True, help="Play even noise from 1 to 6 kHz, not the shaped sound.")
 @click.option("--band", metavar="LOW-HIGH", help="Play even noise in this band, in Hz, as in 1000-6000.")
 @click.option("--snr", type=click.IntRange(0, 30), help="dB under your speech.  [default: 6, or 10 for even noise]")
@@ -98,6 +98,6 @@ def masker(plain: bool, band: str | None, snr: int | None, microphone: str | Non
         signal.signal(number, lambda *_: stop.set())
 
     def started(loudspeaker: str) -> None:
-        click.echo(f"Masking through {loudspeaker} while you speak. Ctrl+C stops it.\n{MASKING_WORTH}", err=True)
+        click.echo(f"Masking through {loudspeaker} while you speak. Ctrl+C stops it.\n{MASKING_CAVEAT}", err=True)
 
     play_masking(MaskingSound(recipe, snr), stop, microphone, output, started)

@@ -10,12 +10,13 @@ import click
 from voiceveil.app.commands.models import agreed, speaker_model
 from voiceveil.app.commands.options import FILE
 from voiceveil.app.control import client
+from voiceveil.errors import UserError
 
 if TYPE_CHECKING:
     from voiceveil.dsp.graph import Samples
     from voiceveil.models.speaker import SpeakerModel
 
-_encrypted = click.option("--encrypted", is_flag=True, help="Match under homomorphic encryption, and not by a hash.")
+_encrypted = click.option("--encrypted", is_flag=True, help="Encrypt the hash, and match it while encrypted.")
 _files = click.argument("files", metavar="[FILE]...", type=FILE, nargs=-1)
 
 
@@ -62,7 +63,7 @@ def verify(service: str, file: Path | None, encrypted: bool, yes: bool) -> None:
     try:
         model = speaker_model(None, yes)
         matches = device.verify(service, model, lambda: _hear([file] if file else [], model, False), encrypted)
-    except (OSError, ValueError) as error:
+    except (OSError, UserError) as error:
         click.echo(f"voiceveil: {error}", err=True)
         sys.exit(2)
     click.echo("The voice matches." if matches else "The voice does not match.")

@@ -6,21 +6,21 @@ import numpy as np
 
 from voiceveil.app.data.questions import QUESTIONS
 from voiceveil.app.data.sharing import MODEL, valid_change
-from voiceveil.app.store import vault
+from voiceveil.app.store.records import HELD, Statistics
 from voiceveil.link.wire import Channel, LinkError, Message
 from voiceveil.privacy import statistics
 
 
 def _contributions(item: str) -> list[Any]:
-    return [each[item] for each in vault.read("held").get("statistics", {}).values() if item in each]
+    return [each[item] for each in HELD.read().statistics.values() if item in each]
 
 
 def count(channel: Channel, holder: str, message: Message) -> str:
-    values: dict[str, object] = {name: message.take(name, bool) for name in QUESTIONS if message.has(name)}
+    values: Statistics = {name: message.take(name, bool) for name in QUESTIONS if message.has(name)}
     if message.has(MODEL):
         values[MODEL] = valid_change(message.take(MODEL, list))
-    with vault.editing("held") as held:
-        held.setdefault("statistics", {}).setdefault(holder, {}).update(values)
+    with HELD.editing() as held:
+        held.statistics.setdefault(holder, {}).update(values)
     channel.send(counted=True)
     return "its noisy statistics are counted"
 

@@ -5,17 +5,16 @@ import socket
 import time
 
 from voiceveil.app.peering import code
-from voiceveil.app.store import vault
 from voiceveil.app.store.ledger import note_sending
 from voiceveil.app.store.peers import (
     LONGEST_DAYS,
     LONGEST_NAME,
     Peer,
-    as_stored,
+    add_peer,
     ask_to_erase,
     drop_peer,
     load_peers,
-    store_peer,
+    suspend_peers,
 )
 from voiceveil.errors import UserError
 from voiceveil.levels import Level
@@ -58,7 +57,7 @@ def pair_with(address: str, typed: str, name: str | None, weakest: str, days: fl
             channel.send(agreed=True)
             channel.receive().take("paired", bool)
     expires = round(time.time()) + seconds
-    return store_peer(Peer(name, wire.encoded(theirs), weakest, expires, address, as_stored(own)), is_new=True)
+    return add_peer(Peer(name, wire.encoded(theirs), Level(weakest), expires, address, own))
 
 
 def accept_pairing(channel: wire.Channel, own: Identity, same_room: bool) -> Peer:
@@ -73,18 +72,18 @@ def accept_pairing(channel: wire.Channel, own: Identity, same_room: bool) -> Pee
     channel.receive().take("agreed", bool)
     code.end_code()
     name = wire.printable(terms.take("name", str), LONGEST_NAME) or "device"
-    peer = store_peer(Peer(name, wire.encoded(certificate), weakest, round(time.time()) + seconds), is_new=True)
+    peer = add_peer(Peer(name, wire.encoded(certificate), Level(weakest), round(time.time()) + seconds))
     channel.send(paired=True)
     return peer
 
 
 def revoke(peer: Peer) -> str:
-    """It ends here first, so that a slow peer can't delay that."""
+    """It ends here first, so that a slow peer can't delay that. The keys stay until the peer has been asked."""
+    suspend_peers([peer])
+    problem = ask_to_erase(peer)
     drop_peer(peer)
-    with vault.editing("voiceprints") as prints:
-        prints["keys"] = {name: each for name, each in prints.get("keys", {}).items() if each["peer"] != peer.id}
     if not peer.address:
         return f"{peer.name} is revoked, and all that was held of it is erased."
-    if problem := ask_to_erase(peer):
+    if problem:
         return f"{peer.name} is revoked, and gets nothing more. It did not confirm that it erased your data: {problem}"
     return f"{peer.name} is revoked, and confirms that it erased your data."

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from voiceveil.app.room.advice import AdviceModel, features_of
 from voiceveil.app.room.estimate import Estimate
-from voiceveil.app.room.tact import Tact, features_of
 from voiceveil.app.store.settings import MICROPHONES_M
 from voiceveil.dsp.acoustics import privacy_distance_m
 from voiceveil.dsp.filterbank import RATE_HZ
@@ -23,7 +23,7 @@ _WEAKER_DB, _FARTHER_DB = 8, 5
 _USER_MEMORY_S, _ACOUSTICS_MEMORY_S, _OTHERS_MEMORY_S = 600, 30, 6
 
 
-def hear_window(audio: Samples) -> Acoustics | None:
+def measure_window(audio: Samples) -> Acoustics | None:
     """None for too little sound, or a dead microphone."""
     heard = hear_room(audio) if len(audio) >= SHORTEST_S * RATE_HZ else None
     return heard if heard and heard.level_db > _DEAD_DB else None
@@ -34,7 +34,7 @@ def _is_bystander(heard: Acoustics, spoken: Sequence[Acoustics]) -> bool:
     return heard.level_db < user.level_db - _WEAKER_DB and heard.direct_db < user.direct_db - _FARTHER_DB
 
 
-def _estimate(spoken: Sequence[Acoustics], others: bool, microphone: str, tact: Tact) -> Estimate:
+def _estimate(spoken: Sequence[Acoustics], others: bool, microphone: str, advice_model: AdviceModel) -> Estimate:
     if not spoken:
         return Estimate(others_present=others)
     clear = [each for each in spoken if each.rt60_error < _LARGEST_RT60_ERROR]
@@ -52,22 +52,22 @@ def _estimate(spoken: Sequence[Acoustics], others: bool, microphone: str, tact: 
         others_present=others,
         overheard_m=usual_m,
         overheard_range_m=(min(low_m, usual_m), max(high_m, usual_m)),
-        secret_ok=tact.secret_ok(features),
-        loudness=tact.loudness(features),
+        secret_ok=advice_model.secret_ok(features),
+        loudness=advice_model.loudness(features),
         features=features,
     )
 
 
-def survey_recording(blocks: Iterable[Samples], microphone: str, tact: Tact) -> Estimate:
+def survey_recording(blocks: Iterable[Samples], microphone: str, advice_model: AdviceModel) -> Estimate:
     """The median over 16 kHz audio of any length. Others count as present if a quarter of it has them."""
     windows, last, waiting = [], silence(0), silence(0)
     for block in blocks:
         waiting = np.concatenate([waiting, block])
         while len(waiting) >= WINDOW_S * RATE_HZ:
             last, waiting = np.split(waiting, [WINDOW_S * RATE_HZ])
-            windows.append(hear_window(last))
+            windows.append(measure_window(last))
     if len(waiting) >= SHORTEST_S * RATE_HZ:
-        windows.append(hear_window(np.concatenate([last, waiting])[-WINDOW_S * RATE_HZ :]))
+        windows.append(measure_window(np.concatenate([last, waiting])[-WINDOW_S * RATE_HZ :]))
     if not (heard := [each for each in windows if each]):
         return Estimate()
     talk = [each for each in heard if each.speaking > _SPEAKING_ABOVE]
@@ -75,7 +75,7 @@ def survey_recording(blocks: Iterable[Samples], microphone: str, tact: Tact) -> 
     spoken = [each for each in talk if not _is_bystander(each, loudest)]
     with_others = sum(each.others > 0.5 for each in heard if each.speaking <= _SPEAKING_ABOVE)
     with_others += sum(each.others > 0.5 for each in spoken) + len(talk) - len(spoken)
-    return _estimate(spoken, with_others >= len(heard) / 4, microphone, tact)
+    return _estimate(spoken, with_others >= len(heard) / 4, microphone, advice_model)
 
 
 class RunningSurvey:
@@ -85,7 +85,7 @@ class RunningSurvey:
         self._spoken: deque[tuple[float, Acoustics]] = deque()
         self._others: deque[tuple[float, float]] = deque()
 
-    def update(self, heard: Acoustics | None, now_s: float, microphone: str, tact: Tact) -> Estimate:
+    def update(self, heard: Acoustics | None, now_s: float, microphone: str, advice_model: AdviceModel) -> Estimate:
         for memory, span_s in ((self._spoken, _USER_MEMORY_S), (self._others, _OTHERS_MEMORY_S)):
             while memory and memory[0][0] <= now_s - span_s:
                 memory.popleft()
@@ -99,4 +99,4 @@ class RunningSurvey:
                 self._spoken.append((now_s, heard))
         self._others.append((now_s, others))
         lately = [each for then_s, each in self._spoken if then_s > now_s - _ACOUSTICS_MEMORY_S][-5:]
-        return _estimate(lately, bool(np.median([each for _, each in self._others]) > 0.5), microphone, tact)
+        return _estimate(lately, bool(np.median([each for _, each in self._others]) > 0.5), microphone, advice_model)

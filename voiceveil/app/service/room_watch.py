@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from voiceveil.app.room.advice import AdviceModel
 from voiceveil.app.room.estimate import HISTORY_S, PERIOD_S, Estimate
-from voiceveil.app.room.survey import WINDOW_S, RunningSurvey, hear_window
-from voiceveil.app.room.tact import Tact
+from voiceveil.app.room.survey import WINDOW_S, RunningSurvey, measure_window
 from voiceveil.app.store.settings import Settings
 from voiceveil.dsp.filterbank import RATE_HZ, to_model_rate
 from voiceveil.dsp.graph import Samples, silence
@@ -30,14 +30,14 @@ class RoomWatch:
         self._window, self._survey = silence(0), RunningSurvey()
         self._history: deque[tuple[float, Estimate]] = deque(maxlen=HISTORY_S // PERIOD_S)
         self._others_at = self._exposed_at = -float("inf")
-        self._tact: Tact | None = None
+        self._advice_model: AdviceModel | None = None
         self._problem: str | None = None
         self._settings = settings
 
     def reload(self, settings: Settings) -> None:
         if settings.when_others_heard != self._settings.when_others_heard:
             self._others_at = -float("inf")
-        self._settings, self._tact = settings, None
+        self._settings, self._advice_model = settings, None
 
     def hear(self, block: Samples) -> None:
         if self._settings.room:
@@ -66,8 +66,10 @@ class RoomWatch:
             self._window = np.concatenate([self._window, fresh])[-WINDOW_S * RATE_HZ :]
         else:
             self._window = silence(0)
-        tact = self._tact = self._tact or self._learn()
-        estimate = self._survey.update(hear_window(self._window), now, self._settings.microphone_distance, tact)
+        advice_model = self._advice_model = self._advice_model or self._learn()
+        estimate = self._survey.update(
+            measure_window(self._window), now, self._settings.microphone_distance, advice_model
+        )
         before = self._history[-1][1] if self._history else Estimate()
         self._history.append((now, estimate))
         # Two estimates in a row must agree, and a change counts again only after a calm minute.
@@ -80,11 +82,11 @@ class RoomWatch:
                 self._on_less_private(estimate.sentence())
             self._exposed_at = now
 
-    def _learn(self) -> Tact:
+    def _learn(self) -> AdviceModel:
         """A locked key store must not stop the rule that raises the level."""
         self._problem = None
         try:
-            return Tact.learnt()
+            return AdviceModel.from_answers()
         except (OSError, ValueError) as error:
             self._problem = f"Your answers are not used. {error}"
-            return Tact()
+            return AdviceModel()

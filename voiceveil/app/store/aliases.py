@@ -3,9 +3,19 @@
 import functools
 import hmac
 import secrets
+from dataclasses import dataclass
 
-from voiceveil.app.store import vault
+from voiceveil.app.store.formats import Format
+from voiceveil.app.store.vault import Document
 from voiceveil.voices import ALIAS, RANDOM, drawn, settled
+
+
+@dataclass
+class AliasSecret:
+    secret: str = ""  # in hex
+
+
+ALIASES = Document("aliases", "your aliases' voices", Format(AliasSecret))
 
 
 @functools.cache
@@ -14,10 +24,10 @@ def _voice_of_this_run() -> str:
 
 
 def _secret() -> bytes:
-    if "secret" not in vault.read("aliases"):
-        with vault.editing("aliases") as stored:
-            stored.setdefault("secret", secrets.token_hex(32))
-    return bytes.fromhex(vault.read("aliases")["secret"])
+    if not (stored := ALIASES.read()).secret:
+        with ALIASES.editing() as stored:
+            stored.secret = stored.secret or secrets.token_hex(32)
+    return bytes.fromhex(stored.secret)
 
 
 def resolve_voice(name: str) -> str:

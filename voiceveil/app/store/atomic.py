@@ -22,8 +22,19 @@ def atomically(path: Path, *, overwrite: bool, mode: int = 0o666) -> Iterator[Pa
         if not overwrite:
             refuse_existing(path)
         partial.replace(path)
+        _sync_folder(path.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Without this, a power cut could undo the renaming. Windows and some network drives can't sync a folder."""
+    with contextlib.suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def refuse_existing(path: Path) -> None:

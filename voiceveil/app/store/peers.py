@@ -4,11 +4,14 @@ import base64
 import contextlib
 import dataclasses
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
-from voiceveil.app.store import vault
+from voiceveil.app.store.formats import Format, Json
+from voiceveil.app.store.records import ATTEMPTS, ENROLLMENTS, HELD
+from voiceveil.app.store.vault import Document
 from voiceveil.errors import UserError
+from voiceveil.levels import Level
 from voiceveil.link import wire
 from voiceveil.link.identity import Identity, fingerprint
 
@@ -20,25 +23,21 @@ def day_of(when: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(when))
 
 
-def _identity(stored: dict[str, str]) -> Identity:
-    return Identity(base64.b64decode(stored["key"]), base64.b64decode(stored["certificate"]))
-
-
-def as_stored(identity: Identity) -> dict[str, str]:
-    return {"key": wire.encoded(identity.key), "certificate": wire.encoded(identity.certificate)}
-
-
 @dataclass(frozen=True)
 class Peer:
-    """A peer with an `address` receives from this device, which shows it the key `own` and no other peer."""
+    """A peer with an `address` receives from this device, which shows it the key `own` and no other peer.
+
+    A `revoked` one gets nothing more, and is kept only until it has been asked to erase.
+    """
 
     name: str
     certificate: str
-    weakest: str
+    weakest: Level
     expires: int
     address: str | None = None
-    own: dict[str, str] | None = None
+    own: Identity | None = None
     statistics: bool = False
+    revoked: bool = False
 
     @property
     def der(self) -> bytes:
@@ -53,22 +52,27 @@ class Peer:
         return time.time() >= self.expires
 
     def check_current(self) -> None:
+        if self.revoked:
+            raise wire.RefusedError(f"The pairing with {self.name} was revoked. Pair again.")
         if self.expired:
             raise wire.RefusedError(f"The pairing with {self.name} expired on {day_of(self.expires)}. Pair again.")
 
     def describe(self) -> str:
+        if self.revoked:
+            return "is revoked, and has not confirmed that it erased. `voiceveil link revoke` asks it again"
         flow = f"receives from this device at {self.address}" if self.address else "sends to this device"
         term = f"{'expired on' if self.expired else 'until'} {day_of(self.expires)}"
-        return f"{flow}; weakest level {self.weakest}; {'statistics on; ' * self.statistics}{term}"
+        statistics = "statistics on; " if self.statistics else ""
+        return f"{flow}; weakest level {self.weakest}; {statistics}{term}"
 
     def consent(self) -> dict[str, object]:
         """All but the keys."""
-        shown = {key: getattr(self, key) for key in ("name", "address", "weakest", "statistics", "expired")}
+        shown = {key: getattr(self, key) for key in ("name", "address", "weakest", "statistics", "expired", "revoked")}
         return shown | {"expires": day_of(self.expires)}
 
     def dial(self) -> wire.Channel:
         assert self.address and self.own
-        channel, shown = wire.dial(self.address, wire.SESSION, _identity(self.own).context(False, [self.der]))
+        channel, shown = wire.dial(self.address, wire.SESSION, self.own.context(False, [self.der]))
         if shown != self.der:
             channel.close()
             raise wire.RefusedError(f"The device at {self.address} is not the one that was paired.")
@@ -80,8 +84,25 @@ class Peer:
             yield channel
 
 
+@dataclass
+class Pairings:
+    """The peers by name. `identity` is what this device shows as a receiver."""
+
+    peers: dict[str, Peer] = field(default_factory=dict)
+    identity: Identity | None = None
+
+
+def _add_names(stored: Json) -> Json:
+    for name, peer in stored.get("peers", {}).items():
+        peer["name"] = name
+    return stored
+
+
+PAIRINGS = Document("peers", "your pairings", Format(Pairings, (_add_names,)))
+
+
 def load_peers() -> dict[str, Peer]:
-    return {name: Peer(name, **fields) for name, fields in vault.read("peers").get("peers", {}).items()}
+    return PAIRINGS.read().peers
 
 
 def find_peer(name: str, to_send: bool = False) -> Peer:
@@ -95,26 +116,43 @@ def find_peer(name: str, to_send: bool = False) -> Peer:
     return peers[name]
 
 
-def store_peer(peer: Peer, is_new: bool) -> Peer:
-    """A new peer whose name is taken gets a number."""
-    with vault.editing("peers") as document:
-        stored = document.setdefault("peers", {})
-        if is_new and len(stored) >= MOST_PEERS:
+def add_peer(peer: Peer) -> Peer:
+    """A peer whose name is taken gets a number."""
+    with PAIRINGS.editing() as stored:
+        if len(stored.peers) >= MOST_PEERS:
             raise wire.LinkError(f"There are {MOST_PEERS} pairings already. Revoke one.")
-        names = (peer.name + f"-{number}" * (number > 1) for number in range(1, MOST_PEERS + 2))
-        peer = dataclasses.replace(peer, name=next(name for name in names if not (is_new and name in stored)))
-        if is_new or peer.name in stored:
-            stored[peer.name] = {key: value for key, value in dataclasses.asdict(peer).items() if key != "name"}
+        names = [peer.name, *(f"{peer.name}-{number}" for number in range(2, MOST_PEERS + 2))]
+        peer = dataclasses.replace(peer, name=next(name for name in names if name not in stored.peers))
+        stored.peers[peer.name] = peer
     return peer
 
 
+def allow_statistics(peer: Peer, allowed: bool) -> None:
+    with PAIRINGS.editing() as stored:
+        if peer.name in stored.peers:
+            stored.peers[peer.name] = dataclasses.replace(stored.peers[peer.name], statistics=allowed)
+
+
+def suspend_peers(peers: Iterable[Peer]) -> None:
+    """Ends their streams at once, and keeps the keys that it takes to ask them to erase."""
+    if names := {peer.name for peer in peers}:
+        with PAIRINGS.editing() as stored:
+            for name in names & stored.peers.keys():
+                stored.peers[name] = dataclasses.replace(stored.peers[name], revoked=True)
+
+
 def drop_peer(peer: Peer) -> None:
-    """With all that this device holds of it."""
-    with vault.editing("peers") as document:
-        document.get("peers", {}).pop(peer.name, None)
-    with vault.editing("held") as held:
-        for kind in held.values():
-            kind.pop(peer.id, None)
+    """With all that this device holds of it. The pairing goes last, so that a crash leaves nothing without an owner."""
+    suspend_peers([peer])
+    with HELD.editing() as held:
+        held.voiceprints.pop(peer.id, None)
+        held.statistics.pop(peer.id, None)
+    with ATTEMPTS.editing() as attempts:
+        attempts.failures.pop(peer.id, None)
+    with ENROLLMENTS.editing() as enrollments:
+        enrollments.keys = {name: each for name, each in enrollments.keys.items() if each.peer != peer.id}
+    with PAIRINGS.editing() as stored:
+        stored.peers.pop(peer.name, None)
 
 
 def ask_to_erase(peer: Peer) -> str | None:
@@ -131,11 +169,11 @@ def ask_to_erase(peer: Peer) -> str | None:
 
 
 def receiver_identity() -> Identity:
-    with vault.locked():
-        if "identity" not in vault.read("peers"):
-            with vault.editing("peers") as document:
-                document["identity"] = as_stored(Identity.new())
-        return _identity(vault.read("peers")["identity"])
+    if identity := PAIRINGS.read().identity:
+        return identity
+    with PAIRINGS.editing() as stored:
+        stored.identity = identity = stored.identity or Identity.new()
+    return identity
 
 
 class PeerWatch:
@@ -145,12 +183,11 @@ class PeerWatch:
         self._seen: tuple[object, dict[str, Peer]] = (None, {})
 
     def by_certificate(self) -> dict[str, Peer]:
-        stamp = vault.stamp("peers")
+        stamp = PAIRINGS.stamp()
         if stamp != self._seen[0]:
             self._seen = stamp, {peer.certificate: peer for peer in load_peers().values()}
         return self._seen[1]
 
     def check(self, peer: Peer) -> None:
-        if peer.certificate not in self.by_certificate():
-            raise wire.RefusedError(f"The pairing with {peer.name} was revoked. Pair again.")
-        peer.check_current()
+        gone = dataclasses.replace(peer, revoked=True)
+        self.by_certificate().get(peer.certificate, gone).check_current()

@@ -1,27 +1,51 @@
-"""The user's personal data: named JSON documents, encrypted under one key, each written whole or not at all."""
+"""The user's personal data: typed documents, encrypted under one key, each written whole or not at all."""
 
 import contextlib
 import functools
-import json
 import secrets
+import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Generic
 
 import filelock
 import platformdirs
 from cryptography.fernet import Fernet, InvalidToken
 
 from voiceveil.app.store.atomic import atomically
+from voiceveil.app.store.formats import DamagedError, Format, Record
 from voiceveil.errors import UserError
 
-VERSION = 1
-Document = dict[str, Any]
-_START_AGAIN = "or start again with `voiceveil data erase`"
+_RESTORE_KEY = "Restore it from a backup, or start again with `voiceveil data erase`."
+
+
+class KeyLostError(DamagedError):
+    """No document can be read."""
+
+
+@dataclass(frozen=True)
+class _KeyFile:
+    """Has the name of the key's entry in the system's key store or, where there is none, the key itself."""
+
+    entry: str | None = None
+    key: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.entry:
+            Fernet(self.key or "")  # raises unless it is a key
+
+
+_KEY_FILE = Format(_KeyFile)
 
 
 def data_folder() -> Path:
     return platformdirs.user_data_path("voiceveil", appauthor=False)
+
+
+def receipts_folder() -> Path:
+    """Where `voiceveil file` notes what it has finished. It holds only hashes, and so is not encrypted."""
+    return data_folder() / "receipts"
 
 
 def _key_path() -> Path:
@@ -38,92 +62,134 @@ def write_privately(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def parse(content: bytes, path: Path) -> Document:
+def _read_key_file() -> _KeyFile | None:
+    """None if nothing is stored yet."""
+    has_documents = any(data_folder().glob("*.vault"))  # asked first, since the key is written before them
     try:
-        document: Document = json.loads(content)
-        version = document.pop("version")
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged. Restore it from a backup, {_START_AGAIN}.") from error
-    if version != VERSION:
-        raise UserError(f"{path} has version {version}, and this voiceveil reads {VERSION}. Upgrade voiceveil.")
-    return document
+        return _KEY_FILE.decode(_key_path().read_bytes(), _key_path(), _RESTORE_KEY)
+    except FileNotFoundError as error:
+        if has_documents:
+            raise KeyLostError(f"The key {_key_path()} is missing. {_RESTORE_KEY}") from error
+        return None
+    except DamagedError as error:
+        raise KeyLostError(str(error)) from error
 
 
-def _make_key() -> None:
+def _make_key() -> _KeyFile:
     from voiceveil.platform import key_store  # slow to import, and most commands need no key
 
-    if any(data_folder().glob("*.vault")):
-        raise UserError(f"The key {_key_path()} is missing. Restore it from a backup, {_START_AGAIN}.")
     key, entry = Fernet.generate_key().decode(), f"data-{secrets.token_hex(8)}"
     # The file says where the key is, so that a store which is out of reach today never leads to a second key.
-    place = {"entry": entry} if key_store.keep(entry, key) else {"key": key}
-    write_privately(_key_path(), json.dumps({"version": VERSION, **place}).encode())
+    place = _KeyFile(entry=entry) if key_store.keep(entry, key) else _KeyFile(key=key)
+    write_privately(_key_path(), _KEY_FILE.encode(place))
+    return place
 
 
 @functools.cache
 def _stored_key(entry: str) -> str:
     from voiceveil.platform import key_store
 
-    if key := key_store.fetch(entry):
-        return key
-    raise UserError(
-        f"The key to your data is in the system's key store, which does not give it out. Unlock it in your desktop "
-        f"session, {_START_AGAIN}."
-    )
+    try:
+        key = key_store.fetch(entry)
+    except key_store.LockedError as error:
+        raise UserError(
+            "The key to your data is in the system's key store, which is locked or out of reach. Unlock it in your "
+            "desktop session. If it is gone for good, start again with `voiceveil data erase --force`."
+        ) from error
+    if not key:
+        raise KeyLostError(f"The system's key store no longer has the key to your data. {_RESTORE_KEY}")
+    return key
 
 
 def _cipher() -> Fernet:
-    if not _key_path().exists():
+    if not (place := _read_key_file()):
         with locked():
-            if not _key_path().exists():
-                _make_key()
-    place = parse(_key_path().read_bytes(), _key_path())
-    return Fernet(place.get("key") or _stored_key(place["entry"]))
+            place = _read_key_file() or _make_key()
+    return Fernet(_stored_key(place.entry) if place.entry else str(place.key))
 
 
 def key_place() -> str | None:
-    if not _key_path().exists():
+    if not (place := _read_key_file()):
         return None
-    in_file = "key" in parse(_key_path().read_bytes(), _key_path())
-    return f"{_key_path()}, which only you can read" if in_file else "the system's key store"
+    return "the system's key store" if place.entry else f"{_key_path()}, which only you can read"
 
 
-def read(name: str) -> Document:
-    path = data_folder() / f"{name}.vault"
-    if not path.exists():
-        return {}
-    try:
-        return parse(_cipher().decrypt(path.read_bytes()), path)
-    except InvalidToken as error:
-        raise UserError(f"{path} is damaged, or has another key. Restore it from a backup, {_START_AGAIN}.") from error
+def check_key() -> None:
+    """Raises if there is a key, and it can't be had."""
+    if _read_key_file():
+        _cipher()
 
 
-def stamp(name: str) -> tuple[int, int]:
-    """Changes whenever the document does."""
-    try:
-        found = (data_folder() / f"{name}.vault").stat()
-    except FileNotFoundError:
-        return 0, 0
-    return found.st_ino, found.st_mtime_ns
+@dataclass(frozen=True)
+class Document(Generic[Record]):
+    """One encrypted file. `holds` says in the user's words what would be lost with it."""
+
+    name: str
+    holds: str
+    format: Format[Record]
+
+    @property
+    def path(self) -> Path:
+        return data_folder() / f"{self.name}.vault"
+
+    def read(self) -> Record:
+        """An empty record if nothing is stored."""
+        try:
+            token = self.path.read_bytes()
+        except FileNotFoundError:
+            return self.format.record()
+        remedy = f"Restore it from a backup, or delete it to go on without {self.holds}."
+        try:
+            return self.format.decode(_cipher().decrypt(token), self.path, remedy)
+        except InvalidToken as error:
+            raise DamagedError(f"{self.path} is damaged, or has another key. {remedy}") from error
+
+    @contextlib.contextmanager
+    def editing(self) -> Iterator[Record]:
+        """Other processes wait meanwhile. Nothing is stored if the block raises."""
+        with locked():
+            record = self.read()
+            yield record
+            write_privately(self.path, _cipher().encrypt(self.format.encode(record)))
+
+    def stamp(self) -> tuple[int, int]:
+        """Changes whenever the document does."""
+        try:
+            found = self.path.stat()
+        except FileNotFoundError:
+            return 0, 0
+        return found.st_ino, found.st_mtime_ns
 
 
-@contextlib.contextmanager
-def editing(name: str) -> Iterator[Document]:
-    """Other processes wait meanwhile. Nothing is stored if the block raises."""
-    with locked():
-        document = read(name)
-        yield document
-        content = json.dumps({"version": VERSION, **document}).encode()
-        write_privately(data_folder() / f"{name}.vault", _cipher().encrypt(content))
+def erase(force: bool = False) -> str | None:
+    """Erases the documents and their key, so that copies of them, as in backups, can't be read.
 
-
-def erase() -> None:
-    """The key goes too, so that copies of the documents, as in backups, can't be read without a copy of it."""
+    If the key store keeps the key, this raises, and can be run again. With `force`, or where the key's entry is not
+    known, it gives a sentence about what may be left.
+    """
     from voiceveil.platform import key_store
 
+    left, where = None, f"Remove it with your system's password manager, where it is under {key_store.SERVICE!r}."
     with locked():
+        try:
+            place = _read_key_file()
+        except UserError:
+            place = None
+            left = f"{_key_path()} could not be read, so the key may still be in the system's key store. {where}"
         for path in (*data_folder().glob("*.vault"), *data_folder().glob(".*.part")):
             path.unlink()
-        with contextlib.suppress(OSError, ValueError, KeyError):
-            key_store.forget(parse(_key_path().read_bytes(), _key_path())["entry"])
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(receipts_folder())
+        try:
+            if place and place.entry:
+                key_store.forget(place.entry)
+        except key_store.LockedError as error:
+            if not force:
+                raise UserError(
+                    "The files are erased, but the system's key store kept their key, so copies of them can still be "
+                    "read. Unlock it, and run `voiceveil data erase` again."
+                ) from error
+            left = f"The key is still in the system's key store, so copies of the files can still be read. {where}"
         _key_path().unlink(missing_ok=True)
+        _stored_key.cache_clear()
+    return left

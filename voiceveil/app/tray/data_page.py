@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PyQt6.QtWidgets import QFileDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
-from voiceveil.app.data import inventory
+from voiceveil.app.data import erasure, inventory
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote
 
@@ -25,12 +25,21 @@ class DataPage(QWidget):
 
     def _export(self) -> None:
         if name := QFileDialog.getSaveFileName(self, "Export, without encryption", "voiceveil-data.json")[0]:
-            self._line.do(lambda: inventory.export(Path(name), overwrite=True))
+            self._line.do(lambda: inventory.export(Path(name), overwrite=True).check_whole())
 
     def _ask_to_erase(self) -> None:
-        def erased(report: list[str]) -> None:
-            self.showEvent(None)
-            look.ask(self, "\n\n".join(report), {})
+        question = f"{erasure.QUESTION} Paired devices are asked to erase too."
+        look.ask(self, question, {"&Erase": lambda: self._line.do(erasure.ask_peers, self._erase_here)})
 
-        question = f"{inventory.ERASE_QUESTION} Paired devices are asked to erase too."
-        look.ask(self, question, {"&Erase": lambda: self._line.do(inventory.erase, erased)})
+    def _erase_here(self, answers: erasure.PeerAnswers) -> None:
+        def report(outcome: str) -> None:
+            self.showEvent(None)
+            look.ask(self, "\n\n".join([*answers.lines, outcome]), {})
+
+        def erase() -> None:
+            self._line.do(erasure.erase_here, report)
+
+        if answers.worth_asking_again:
+            look.ask(self, "\n\n".join([*answers.lines, erasure.UNREACHED_QUESTION]), {"&Erase": erase})
+        else:
+            erase()

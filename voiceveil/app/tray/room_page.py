@@ -8,10 +8,10 @@ from PyQt6.QtGui import QColor, QPainter, QPen
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QVBoxLayout, QWidget
 
 from voiceveil.app.control import client
+from voiceveil.app.room.advice import remember_answer
 from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking import play_masking
-from voiceveil.app.room.masking_worth import MASKING_WORTH
-from voiceveil.app.room.tact import remember_answer
+from voiceveil.app.room.masking_caveat import MASKING_CAVEAT
 from voiceveil.app.store.settings import RAISED_LEVELS, Settings, load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote, change_settings
@@ -78,7 +78,7 @@ class RoomPage(QWidget):
         rows.addWidget(self.plot, 1)
         rows.addLayout(form)
         rows.addWidget(self.masking)
-        rows.addWidget(look.label(MASKING_WORTH, scale=0.9))
+        rows.addWidget(look.label(MASKING_CAVEAT, scale=0.9))
         for box, key in ((self.microphone, "microphone_distance"), (self.rule, "when_others_heard")):
             box.activated.connect(lambda _, box=box, key=key: self._change(key, box.currentData()))
         self.masking.toggled.connect(self._mask)

@@ -4,25 +4,25 @@ import time
 
 import numpy as np
 
-from voiceveil.app.store import vault
+from voiceveil.app.store.records import OWN_VOICE
 from voiceveil.dsp.graph import Samples
 from voiceveil.errors import UserError
 from voiceveil.models.speaker import SpeakerModel
 
 
 def is_stored() -> bool:
-    return "point" in vault.read("own-voice")
+    return bool(OWN_VOICE.read().point)
 
 
 def store_template(point: Samples, model: SpeakerModel) -> None:
-    with vault.editing("own-voice") as template:
-        template.update(point=point.round(5).tolist(), model=model.digest, since=round(time.time()))
+    with OWN_VOICE.editing() as template:
+        template.point, template.model, template.since = point.round(5).tolist(), model.digest, round(time.time())
 
 
 def load_template(model: SpeakerModel) -> Samples:
-    template = vault.read("own-voice")
-    if template.get("model") != model.digest:
+    template = OWN_VOICE.read()
+    if template.model != model.digest:
         raise UserError(
             '"Only my voice" is on, but does not know your voice. Run `voiceveil only-me learn`, or `only-me off`.'
         )
-    return np.array(template["point"], np.float32)
+    return np.array(template.point, np.float32)
