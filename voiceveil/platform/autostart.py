@@ -3,7 +3,6 @@
 import os
 import plistlib
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -15,11 +14,17 @@ from voiceveil.platform import systemd
 def _desktop_entry(command: list[str], icon: Path) -> str:
     # An argument is escaped once for the quotes around it, and once more as the file's value.
     words = (re.sub(r'(["`$\\])', r"\\\1", word).replace("\\", "\\\\").replace("%", "%%") for word in command)
-    line = " ".join(f'"{word}"' for word in words)
+    line = " ".join(f'"{word}"' for word in words).replace("\n", "\\n")
     return (
         "[Desktop Entry]\nType=Application\nName=voiceveil\nComment=Speak in another voice\n"
         f"Exec={line}\nIcon={icon}\nCategories=AudioVideo;Audio;\n"
     )
+
+
+def _batch_word(word: str) -> str:
+    """Always in quotes, where cmd takes & | < > and ^ as text. A doubled quote stays inside them, unlike \\"."""
+    word = re.sub(r'(\\+)(?="|$)', r"\1\1", word)
+    return '"' + word.replace('"', '""').replace("%", "%%") + '"'
 
 
 def _paths() -> tuple[Path, ...]:
@@ -54,7 +59,7 @@ def set_autostart(on: bool, command: list[str], icon: Path | None = None, networ
         agent = {"Label": "voiceveil", "ProgramArguments": command, "KeepAlive": {"SuccessfulExit": False}}
         return _write(entry, plistlib.dumps(agent | {"RunAtLoad": True}).decode())
     if sys.platform == "win32":
-        line = subprocess.list2cmdline(command).replace("%", "%%")
+        line = " ".join(map(_batch_word, command))
         return _write(entry, f'@chcp 65001 >nul\n@start "voiceveil" /min {line}\n')
     if icon:
         return _write(entry, _desktop_entry(command, icon))

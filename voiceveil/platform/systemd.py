@@ -18,6 +18,8 @@ WatchdogSec=15
 TimeoutStartSec=300
 Restart=on-failure
 RestartSec=2
+# The guard of the virtual microphone must outlive the filter.
+KillMode=process
 # A core dump would hold raw audio.
 LimitCORE=0
 UMask=0077
@@ -33,13 +35,17 @@ SystemCallErrorNumber=EPERM
 [Install]
 WantedBy=default.target
 """
+_ESCAPES = str.maketrans(
+    {chr(code): f"\\x{code:02x}" for code in (*range(32), 127)} | {"\\": "\\\\", '"': '\\"', "%": "%%"}
+)
 
 
 def unit(command: list[str], networked: bool) -> str:
-    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"})
+    # systemd fills in $VARIABLES in the arguments, but not in the program's path.
+    words = [command[0], *(argument.replace("$", "$$") for argument in command[1:])]
     return _UNIT.format(
-        network=" AF_INET AF_INET6 AF_NETLINK" * networked,
-        command=" ".join(f'"{word.translate(escapes)}"' for word in command),
+        network=" AF_INET AF_INET6 AF_NETLINK" if networked else "",
+        command=" ".join(f'"{word.translate(_ESCAPES)}"' for word in words),
     )
 
 
