@@ -12,6 +12,15 @@ from voiceveil.errors import UserError
 
 HOST = "huggingface.co"
 EXTRA_ADVICE = 'This needs the extra `words`. Run `pip install ".[words]"` in the clone.'
+# A later change to a repository must not change what users get.
+REVISIONS = {
+    "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    "nvidia/parakeet-tdt-0.6b-v3": "541d1f99c6b0c3cd0b11a95167540bb8edefd82b",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
+}
 
 
 class NotDownloadedError(UserError):
@@ -21,7 +30,7 @@ class NotDownloadedError(UserError):
 def _hub() -> ModuleType:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
-        import huggingface_hub
+        import huggingface_hub.constants
     except ImportError as error:
         raise UserError(EXTRA_ADVICE) from error
     return huggingface_hub
@@ -34,6 +43,11 @@ class ModelFile:
     source: str
     name: str
 
+    @property
+    def revision(self) -> str:
+        """A repository of the user's own choice is taken as it is at its first download."""
+        return REVISIONS.get(self.source, "main")
+
     def find(self) -> Path | None:
         """None if it has to be downloaded."""
         folder = Path(self.source).expanduser()
@@ -43,7 +57,7 @@ class ModelFile:
             return folder / self.name
         if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.source):
             raise UserError(f"There is no model {self.source!r}. Give a path that exists, or a name like owner/model.")
-        found = _hub().try_to_load_from_cache(self.source, self.name)
+        found = _hub().try_to_load_from_cache(self.source, self.name, revision=self.revision)
         return Path(found) if isinstance(found, str) else None
 
     def path(self) -> Path:
@@ -59,7 +73,7 @@ def missing(files: Iterable[ModelFile]) -> list[ModelFile]:
 def download(file: ModelFile, progress_bar: Any = None) -> None:
     """`progress_bar` is a class like tqdm's."""
     try:
-        _hub().hf_hub_download(file.source, file.name, token=False, tqdm_class=progress_bar)
+        _hub().hf_hub_download(file.source, file.name, revision=file.revision, token=False, tqdm_class=progress_bar)
     except Exception as error:  # the hub's and its HTTP client's errors share no narrower class
         raise OSError(
             f"Could not download {file.name} of {file.source} ({type(error).__name__}). Check the name, the network "
