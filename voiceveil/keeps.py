@@ -25,6 +25,7 @@ KEEPS = {
     ),
 }
 NOTHING = "nothing"
+EITHER_OR = frozenset({"sex", "timbre"})
 
 
 def check_keeps(names: object) -> tuple[str, ...]:
@@ -35,7 +36,7 @@ def check_keeps(names: object) -> tuple[str, ...]:
     for name in given:
         if given != [NOTHING] and name not in list(KEEPS):
             raise UserError(f"veil can't keep {name!r}. Choose from {', '.join(KEEPS)}, or {NOTHING} alone.")
-    if "sex" in given and "timbre" in given:
+    if EITHER_OR.issubset(given):
         raise UserError("Keeping both sex and timbre would hide nothing. Choose one of them.")
     return tuple(name for name in KEEPS if name in given)
 

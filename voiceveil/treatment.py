@@ -11,8 +11,9 @@ from voiceveil.voices import DEFAULT_VOICE, check_voice
 
 
 class Strength(enum.IntEnum):
-    """How much is held back. Each hides all that the ones before it hide."""
+    """How much is held back. Each hides all that the ones before it hide. No treatment is as weak as NONE."""
 
+    NONE = enum.auto()
     WEAK = enum.auto()
     PARTIAL = enum.auto()
     VOICE_HIDDEN = enum.auto()

@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from tests.speech import RATE, long_reading
 from voiceveil import Filter
 from voiceveil.app.peering.inbox import Inbox
-from voiceveil.app.peering.outbox import CodesStream, OpusStream, Outbox
+from voiceveil.app.peering.outbox import Outbox, Outgoing
+from voiceveil.app.service.packet_streams import CodesStream, OpusStream
 from voiceveil.dsp.graph import Chain
 from voiceveil.dsp.limiter import Limiter
 from voiceveil.dsp.resample import Resampler
 from voiceveil.link import packets, wire
 from voiceveil.link.packets import Kind, Packet, pack, packet_bytes, unpack
+from voiceveil.treatment import Strength
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(),
@@ -26,12 +28,12 @@ JSON = st.recursive(
 
 def carried(audio, level):
     """The packets' bytes, and the receiver's sound."""
-    outbox, inbox, sent, heard = Outbox(RATE, patient=False), Inbox(None), [], []
-    stream = CodesStream(RATE, "male", outbox) if level == "veil" else OpusStream(RATE, Filter(RATE, "mask"), outbox)
-    outbox.set_level(level)
+    outbox, inbox, sent, heard = Outbox(RATE, lossless=False), Inbox(None), [], []
+    stream = CodesStream(RATE, "male") if level == "veil" else OpusStream(Filter(RATE, "mask"), RATE)
+    outbox.limit_to(Strength.VOICE_HIDDEN if level == "veil" else Strength.WEAK)
     inbox.pull(RATE)
-    for step in audio[: len(audio) // 640 * 640].reshape(-1, 640):
-        outbox.carry(step, stream.process)
+    for step in outbox.portions(audio):
+        outbox.put(stream.process(step))
         sent.append(pack(outbox.take(), packet_bytes(level)))
         inbox.accept(unpack(sent[-1]))
         heard.append(inbox.pull(960))
@@ -53,11 +55,11 @@ def test_opus_packets_have_one_size_through_speech_and_silence():
 
 
 def test_nothing_of_a_level_leaves_after_it_was_left():
-    outbox = Outbox(RATE, patient=False)
-    outbox.set_level("mask")
-    outbox.post(Packet(Kind.OPUS, content=b"before"), is_silent=False)
-    outbox.set_level("veil")
-    outbox.post(Packet(Kind.OPUS, content=b"fading out"), is_silent=False)
+    outbox = Outbox(RATE, lossless=False)
+    outbox.limit_to(Strength.WEAK)
+    outbox.put([Outgoing(Packet(Kind.OPUS, content=b"before"))])
+    outbox.limit_to(Strength.VOICE_HIDDEN)
+    outbox.put([Outgoing(Packet(Kind.OPUS, content=b"fading out"))])
     assert outbox.take().kind == Kind.NOTHING
 
 

@@ -15,7 +15,7 @@ class Room:
         self.background, self.chime = background, np.zeros(0)
 
 
-class Ears:
+class RoomDevices:
     def __init__(self, room, can_play, late_s, together):
         self._room, self.can_play, self._late_s, self._together = room, can_play, late_s, together
 
@@ -34,7 +34,9 @@ def outcomes(rooms, can_play=(True, False)):
     def side(number, end):
         with end:
             try:
-                prove_same_room(Channel(end), Ears(rooms[number], can_play[number], 0.4 * number, together), not number)
+                prove_same_room(
+                    Channel(end), RoomDevices(rooms[number], can_play[number], 0.4 * number, together), not number
+                )
             except LinkError as error:
                 return str(error)
         return "accepted"

@@ -2,11 +2,13 @@
 
 import os
 import sys
+import traceback
 
 import click
 
+from voiceveil.app import log
 from voiceveil.app.commands import audit, data, devices, file, link, live, models, room, voiceprint
-from voiceveil.errors import UserError
+from voiceveil.errors import UserError, explain, is_bug
 
 _COMMANDS = (
     *(live.run, live.status, live.level, live.voice, live.keep, live.toggle, live.stop),
@@ -44,7 +46,26 @@ def commands(context: click.Context) -> None:
         raise UserError(
             f'The tray app needs PyQt6 ({error}). Run `pip install ".[tray]"` in the clone, {instead}'
         ) from error
+    log.keep_in_file()
     run_application()
+
+
+def _offer_verbose(command: click.Command) -> None:
+    """On every command, so that it works wherever it is typed."""
+    command.params.append(
+        click.Option(
+            ["--verbose"],
+            is_flag=True,
+            expose_value=False,
+            callback=lambda _context, _option, given: log.be_verbose() if given else None,
+            help="Log each step to stderr. The log holds no audio, text or names.",
+        )
+    )
+    for subcommand in getattr(command, "commands", {}).values():
+        _offer_verbose(subcommand)
+
+
+_offer_verbose(commands)
 
 
 def main() -> None:
@@ -52,5 +73,7 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         commands(prog_name="voiceveil")
-    except (OSError, UserError) as error:
-        sys.exit(f"voiceveil: {error}")
+    except Exception as error:
+        if is_bug(error):
+            traceback.print_exc()
+        sys.exit(f"voiceveil: {explain(error)}")

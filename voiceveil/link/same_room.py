@@ -12,7 +12,7 @@ from voiceveil.dsp.graph import Samples
 from voiceveil.link.wire import Channel, LinkError, Message
 
 
-class Ears(Protocol):
+class RoomDevices(Protocol):
     can_play: bool
 
     def listen(self, count: int, playing: Samples | None) -> Samples:
@@ -23,20 +23,20 @@ def _hash(*parts: bytes) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
 
-def prove_same_room(channel: Channel, ears: Ears, is_sender: bool) -> None:
+def prove_same_room(channel: Channel, devices: RoomDevices, is_sender: bool) -> None:
     def swap(**fields: object) -> Message:
         channel.send(**fields)
         return channel.receive(timeout_s=15)
 
     secret, nonce, salt = (secrets.token_bytes(32) for _ in range(3))
-    offer = swap(can_play=ears.can_play, secret_hash=_hash(secret))
+    offer = swap(can_play=devices.can_play, secret_hash=_hash(secret))
     they_can = offer.take("can_play", bool)
-    if not (ears.can_play or they_can):
+    if not (devices.can_play or they_can):
         raise LinkError("Neither device has a loudspeaker. Connect one, or pair without --same-room.")
-    playing = ears.can_play and (is_sender or not they_can)
+    playing = devices.can_play and (is_sender or not they_can)
     their_nonce = swap(nonce=nonce).data("nonce", 32)
     chime = fingerprint.chime(secret + their_nonce) if playing else None
-    own = fingerprint.fingerprint(ears.listen(fingerprint.LISTENING_SAMPLES, chime))
+    own = fingerprint.fingerprint(devices.listen(fingerprint.LISTENING_SAMPLES, chime))
     # The role is in the hash, so that neither side can hand the other's commitment back.
     promise = swap(fingerprint_hash=_hash(bytes([is_sender]), salt, own)).data("fingerprint_hash", 32)
     shown = swap(fingerprint=own, salt=salt, secret=secret)

@@ -27,6 +27,10 @@ class Codes:
     states: NDArray[np.uint8]
     ranks: NDArray[np.uint8]
 
+    @property
+    def is_silent(self) -> bool:
+        return not self.states.any()
+
     def shares(self) -> Samples:
         """(frames, STATE_COUNT), each row summing to one: what the voice model reads."""
         weights = _WEIGHTS[self.ranks]

@@ -23,7 +23,7 @@ def test_saving_keeps_comments_and_other_settings_as_notepad_wrote_them(path):
     path.write_bytes('\ufeff# my café mic\r\ninput = "Røde"\r\n'.encode())
     save_settings(muted=True)
     assert load_settings() == Settings(input="Røde", muted=True) and "# my café mic" in path.read_text()
-    assert [each.name for each in path.parent.iterdir()] == ["settings.toml"]
+    assert not list(path.parent.glob("*.part"))
 
 
 @pytest.mark.parametrize(

@@ -27,5 +27,5 @@ def app(pulse, launch, qtbot):
     save_settings(welcomed=True)
     pulse.service = pulse.start_filter()
     application = launch()
-    shows(qtbot, application, "Protected")
+    shows(qtbot, application, "Protecting")
     return application

@@ -70,7 +70,7 @@ def test_the_link_page_pairs_sends_and_revokes_and_the_data_page_tells_of_it(pul
             qtbot.waitUntil(lambda: "to 127.0.0.1: a live stream" in data.text.toPlainText(), **WAIT)
             open_page(app, "link").revoke.click()
             answer(question(qtbot, app), "Revoke")
-            shows(qtbot, app, "Not working")
+            shows(qtbot, app, "Failed")
             assert not load_peers() and "Sending" not in app.window.headline.sentence.text()
         finally:
             pulse.ask("stop")
@@ -108,6 +108,6 @@ def test_keeping_something_asks_first_and_shows_as_less_protection(pulse, app, q
         assert KEEPS[name].cost in box.text() and name not in pulse.status()["keep"]
         answer(box, f"Keep {name}")
         qtbot.waitUntil(lambda name=name: app.line.status.keep == (name,), **WAIT)
-    shows(qtbot, app, "Partly protected")
+    shows(qtbot, app, "Partly protecting")
     boxes["timbre"].click()
-    shows(qtbot, app, "Protected")
+    shows(qtbot, app, "Protecting")

@@ -26,9 +26,9 @@ def test_the_icon_follows_the_service_and_shows_trouble_when_it_freezes_or_dies(
         wears("trouble")
     wears("protecting")
     pulse.service.kill()
-    shows(qtbot, app, "Not running")
+    shows(qtbot, app, "Stopped")
     wears("trouble")
-    assert {"Weakly protected", "Muted", "Protected", "Not working", "Not running"} <= set(said)
+    assert {"Weakly protecting", "Muted", "Protecting", "Failed", "Stopped"} <= set(said)
 
 
 def test_the_icons_differ_in_shape(qtbot):
@@ -50,7 +50,7 @@ def test_lowering_protection_asks_first_while_an_app_records(pulse, app, qtbot):
     assert pulse.status()["level"] == "veil"
     app.window.levels.buttons["mask"].click()
     answer(question(qtbot, app), "Switch to mask")
-    shows(qtbot, app, "Weakly protected")
+    shows(qtbot, app, "Weakly protecting")
     app.window.levels.buttons["mute"].click()
     shows(qtbot, app, "Muted")
 

@@ -106,7 +106,7 @@ def adopt(name: str) -> None:
     from voiceveil.app.store.peers import find_peer
 
     devices = adopt_pooled_model(find_peer(name, to_send=True))
-    client.request_if_running("reload")
+    client.reload_if_running()
     click.echo(f"Adopted. Devices in the pool: {devices}.")
 
 

@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
 
 import click
 
-from voiceveil.app.commands.options import LEVEL, as_json
+from voiceveil.app import log
+from voiceveil.app.commands.options import LEVEL, as_json, refuse_pcm_on_terminal
 from voiceveil.errors import UserError
 from voiceveil.levels import DEFAULT_LEVEL
 
@@ -35,8 +35,8 @@ def serve(listen: str, output: str | None, rate: int | None, same_room: bool) ->
     """Receive from paired devices, and show a code for new ones."""
     from voiceveil.app.peering import receiver
 
-    if output == "-" and sys.stdout.isatty():
-        raise UserError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
+    log.keep_in_file()
+    refuse_pcm_on_terminal(output)
     receiver.serve(listen, output, rate, same_room)
     os._exit(0)  # a connection's thread may be inside a model, where the interpreter's own clean-up can crash
 

@@ -3,10 +3,10 @@
 import dataclasses
 import json
 import os
-import sys
 
 import click
 
+from voiceveil.app import log
 from voiceveil.app.commands.models import agreed, chosen, obtain
 from voiceveil.app.commands.options import (
     KEEP_FORMS,
@@ -17,11 +17,13 @@ from voiceveil.app.commands.options import (
     VOICE_FORMS,
     VOICE_HELP,
     as_json,
+    refuse_pcm_on_terminal,
 )
-from voiceveil.app.control import client
-from voiceveil.app.control.status import STOPPED_ADVICE, Status
+from voiceveil.app.control import client, requests
+from voiceveil.app.control.status import STOPPED_ADVICE, State, Status
 from voiceveil.errors import UserError
 from voiceveil.keeps import KEEPS, check_keeps
+from voiceveil.levels import Level
 from voiceveil.platform.systems import sound_server
 from voiceveil.words.catalog import needed_files
 
@@ -37,9 +39,10 @@ from voiceveil.words.catalog import needed_files
 @click.option("--rate", type=click.IntRange(8_000, 192_000), metavar="HZ", help="[default: 16000 with -, or 48000]")
 @click.option("--redact", is_flag=True, help="At words, replace names, places, long numbers and addresses.")
 @click.option("--link", metavar="PEER", help="Stream to this paired device, and not to an output.")
+@click.option("--resume", is_flag=True, hidden=True, envvar="VOICEVEIL_RESTARTED")
 @agreed
 def run(
-    level: str | None,
+    level: Level | None,
     voice: str | None,
     keep: tuple[str, ...],
     source: str | None,
@@ -47,22 +50,25 @@ def run(
     rate: int | None,
     redact: bool,
     link: str | None,
+    resume: bool,
     yes: bool,
 ) -> None:
     """Filter the microphone live, into the virtual microphone `voiceveil`."""
-    from voiceveil.app.service.service import Options, run_service
+    from voiceveil.app.service.options import Overrides, RunOptions, parse_destination, parse_source
+    from voiceveil.app.service.service import run_service
     from voiceveil.app.store.settings import load_settings
 
-    if link and output:
-        raise UserError("--link takes the place of --output. Give one of them.")
-    if output == "-" and sys.stdout.isatty():
-        raise UserError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")
-    if redact and (level or load_settings().level) != "words":
+    log.keep_in_file()
+    overrides = Overrides(level, voice, check_keeps(",".join(keep)) if keep else None, redact)
+    options = RunOptions(parse_source(source), parse_destination(output, link), overrides, rate, resume)
+    refuse_pcm_on_terminal(output)
+    if redact and not resume and (level or load_settings().level) is not Level.WORDS:
         raise UserError("Live, only the level words can redact. Add --level words.")
-    if level == "words":
-        obtain(needed_files(chosen(redact=redact or None), *[voice or load_settings().voice] * (not link)), yes)
-    keeps = check_keeps(",".join(keep)) if keep else None
-    run_service(Options(level, voice, source, "-" if link else output, rate, redact, link, keeps))
+    if level is Level.WORDS and not resume:
+        # Over a link, the receiver reads the text aloud.
+        voices = [] if link else [voice or load_settings().voice]
+        obtain(needed_files(chosen(redact=redact or None), *voices), yes)
+    run_service(options)
     # The audio thread may be inside a model or a blocked read, where the interpreter's own clean-up can crash.
     os._exit(0)
 
@@ -73,8 +79,8 @@ def run(
 def status(as_json: bool, follow: bool) -> None:
     """Say whether you are protected."""
     for report in client.follow() if follow else [client.current_status()]:
-        shown = _with_devices(report) if report.state == "stopped" else report
-        click.echo(json.dumps(dataclasses.asdict(shown)) if as_json else _describe(shown))
+        shown = _with_devices(report) if report.state is State.STOPPED else report
+        click.echo(json.dumps(shown.to_json()) if as_json else _describe(shown))
 
 
 def _with_devices(stopped: Status) -> Status:
@@ -100,12 +106,12 @@ def _describe(report: Status) -> str:
 @click.command(epilog=LEVEL_HELP)
 @click.argument("name", type=LEVEL)
 @agreed
-def level(name: str, yes: bool) -> None:
+def level(name: Level, yes: bool) -> None:
     """Change the running filter's level, and store it."""
-    status = client.ask("level", name)
+    status = client.ask(requests.SetLevel(name))
     # The level changes first: until its models are there, others hear silence.
-    if name == "words":
-        obtain(needed_files(chosen(), str(status.voice)), yes)
+    if name is Level.WORDS:
+        obtain(needed_files(chosen(redact=status.redact), str(status.voice)), yes)
     click.echo(status.sentence())
 
 
@@ -113,21 +119,22 @@ def level(name: str, yes: bool) -> None:
 @click.argument("name", type=VOICE, metavar=VOICE_FORMS)
 def voice(name: str) -> None:
     """Change the running filter's voice, and store it."""
-    click.echo(f"The voice is {client.ask('voice', name).voice}.")
+    status = client.ask(requests.SetVoice(name))
+    click.echo(f"The voice is {status.voice}." + (f" {status.sentence()}" if status.state is State.FAILED else ""))
 
 
 @click.command(epilog=KEEP_HELP)
 @click.argument("names", nargs=-1, required=True, metavar=f"{KEEP_FORMS}...")
 def keep(names: tuple[str, ...]) -> None:
     """Choose what the running filter keeps of your voice at veil, and store it."""
-    status = client.ask("keep", ",".join(names))
+    status = client.ask(requests.SetKeeps(check_keeps(",".join(names))))
     click.echo("\n".join([status.sentence(), *(f"Keeping {name}: {KEEPS[name].cost}" for name in status.keep)]))
 
 
 @click.command()
 def toggle() -> None:
     """Mute or unmute. Bind this to a key."""
-    click.echo(client.ask("toggle").sentence())
+    click.echo(client.ask(requests.Toggle()).sentence())
 
 
 @click.command()

@@ -1,9 +1,11 @@
 """What several commands take alike."""
 
+import sys
 from pathlib import Path
 
 import click
 
+from voiceveil.errors import UserError
 from voiceveil.keeps import KEEPS, NOTHING
 from voiceveil.levels import Level
 from voiceveil.voices import ALIAS, RANDOM, VOICES, check_voice
@@ -21,3 +23,8 @@ PATH = click.Path(path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
+
+
+def refuse_pcm_on_terminal(output: str | None) -> None:
+    if output == "-" and sys.stdout.isatty():
+        raise UserError("--output - writes raw PCM, and stdout is a terminal. Pipe it into a program or a file.")

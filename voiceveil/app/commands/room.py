@@ -13,6 +13,7 @@ from voiceveil.app.commands.options import FILE, as_json
 from voiceveil.app.control import client
 from voiceveil.app.room.estimate import SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking_caveat import MASKING_CAVEAT
+from voiceveil.app.room.report import live_report
 from voiceveil.app.store.settings import MICROPHONES_M
 from voiceveil.errors import UserError
 
@@ -40,7 +41,7 @@ def room(
     estimate = (None if recording or microphone else _from_service()) or _survey(recording, microphone)
     if secret and loudness:
         remember_answer(estimate, secret == "yes", loudness)
-        client.request_if_running("reload")
+        client.reload_if_running()
         click.echo("Your answers are stored with this place's acoustics, and count from the next estimate.", err=True)
     values = dataclasses.asdict(estimate)
     del values["features"]
@@ -54,8 +55,8 @@ def room(
 
 def _from_service() -> Estimate | None:
     """None unless the filter runs and has heard the user lately."""
-    report = client.request_if_running("room")
-    return Estimate.from_json(report["now"]) if report and report["now"]["features"] else None
+    report = live_report()
+    return report.now if report and report.now.features else None
 
 
 def _survey(recording: Path | None, microphone: str | None) -> Estimate:

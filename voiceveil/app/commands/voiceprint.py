@@ -95,7 +95,7 @@ def only_me(choice: str, files: tuple[Path, ...], yes: bool) -> None:
         model = speaker_model(None, yes)
         own_voice.store_template(_hear(files, model, True), model)
     save_settings(only_my_voice=choice != "off")
-    client.request_if_running("reload")
+    client.reload_if_running()
     click.echo(
         "Anyone's words pass." if choice == "off" else "Other talkers are silenced, mostly. This adds some delay."
     )

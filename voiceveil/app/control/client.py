@@ -7,18 +7,20 @@ import os
 import socket
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import filelock
 import platformdirs
 
-from voiceveil.app.control.status import Status
+from voiceveil.app.control import requests
+from voiceveil.app.control.status import State, Status
 from voiceveil.errors import UserError
 
 # Short enough that `status` tells of a frozen service within a second.
-_ANSWER_TIMEOUT_S = 0.7
+_STATUS_TIMEOUT_S = 0.7
+_ANSWER_TIMEOUT_S = 8.0
 COMMAND = [sys.executable, "-I", "-m", "voiceveil"]
 
 
@@ -61,60 +63,82 @@ def _connection(timeout_s: float | None) -> Iterator[BinaryIO]:
             yield stack.enter_context(channel.makefile("rwb"))  # type: ignore[misc]
 
 
-def _answers(command: str, value: str | None, timeout_s: float | None) -> Iterator[dict[str, Any]]:
-    try:
-        with _connection(timeout_s) as channel:
-            channel.write(json.dumps({"command": command, "value": value}).encode() + b"\n")
-            channel.flush()
-            for line in channel:
-                answer = json.loads(line)
-                if "error" in answer:
-                    raise UserError(answer["error"])
-                yield answer
-    except (FileNotFoundError, ConnectionError):
-        return
-    except (TimeoutError, BlockingIOError) as error:
-        raise TimeoutError("The filter does not answer. End its process, and start it again.") from error
+def _send(request: requests.Request, timeout_s: float) -> Iterator[dict[str, Any]]:
+    """Sends at once, and gives the answers as they are read. There are none if no service runs."""
+
+    def exchange() -> Iterator[dict[str, Any]]:
+        try:
+            with _connection(timeout_s) as channel:
+                channel.write(request.to_line())
+                channel.flush()
+                yield {}
+                for line in channel:
+                    answer = json.loads(line)
+                    if "error" in answer:
+                        raise UserError(answer["error"])
+                    yield answer
+        except (FileNotFoundError, ConnectionError):
+            return
+        except (TimeoutError, BlockingIOError) as error:
+            raise TimeoutError("The filter does not answer. End its process, and start it again.") from error
+
+    answers = exchange()
+    next(answers, None)  # runs it up to the sending
+    return answers
 
 
-def _as_status(answer: dict[str, Any]) -> Status:
-    answer.update({key: tuple(answer[key]) for key in ("raw_listeners", "keep")})
-    return Status(**answer)
+def send(request: requests.Request, timeout_s: float = _ANSWER_TIMEOUT_S) -> Callable[[], Status]:
+    """Returns once the request is on its way. Call the result to wait for the answer."""
+    answers = _send(request, timeout_s)
+
+    def wait() -> Status:
+        for answer in answers:
+            return Status.from_json(answer)
+        raise NotRunningError
+
+    return wait
 
 
-def ask(command: str, value: str | None = None, timeout_s: float = 5.0) -> Status:
-    for answer in _answers(command, value, timeout_s):
-        return _as_status(answer)
-    raise NotRunningError
+def ask(request: requests.Request, timeout_s: float = _ANSWER_TIMEOUT_S) -> Status:
+    return send(request, timeout_s)()
 
 
-def request_if_running(command: str) -> dict[str, Any] | None:
-    """For the commands whose answer is no status. None if no service runs or answers."""
+def ask_if_running(request: requests.Request) -> dict[str, Any] | None:
+    """For the requests whose answer is no status. None if no service runs or answers."""
     with contextlib.suppress(TimeoutError):
-        return next(_answers(command, None, 5.0), None)
+        return next(_send(request, _ANSWER_TIMEOUT_S), None)
     return None
 
 
-def stop_service() -> Status:
+def reload_if_running() -> None:
+    ask_if_running(requests.Reload())
+
+
+def spoken_lately() -> list[str]:
+    answer = ask_if_running(requests.GetSpoken())
+    return list(answer["spoken"]) if answer else []
+
+
+def stop_service(to_resume: bool = False) -> Status:
     """Returns once a new service could start."""
-    status = ask("stop")
+    status = ask(requests.Suspend() if to_resume else requests.Stop())
     with service_lock().acquire(timeout=5):
         return status
 
 
 def current_status() -> Status:
     try:
-        return ask("status", timeout_s=_ANSWER_TIMEOUT_S)
+        return ask(requests.GetStatus(), _STATUS_TIMEOUT_S)
     except NotRunningError:
-        return Status("stopped")
+        return Status(State.STOPPED)
     except TimeoutError as error:
-        return Status("failed", problem=str(error))
+        return Status(State.FAILED, problem=str(error))
 
 
 def follow() -> Iterator[Status]:
     """The status now and at each change, until the service stops. A frozen service counts as a change."""
     previous = None
-    while previous is None or previous.state != "stopped":
+    while previous is None or previous.state is not State.STOPPED:
         for status in _heartbeats():
             if previous is None or status.differs_from(previous):
                 yield status
@@ -123,7 +147,7 @@ def follow() -> Iterator[Status]:
 
 def _heartbeats() -> Iterator[Status]:
     try:
-        yield from map(_as_status, _answers("subscribe", None, _ANSWER_TIMEOUT_S))
-        yield Status("stopped")
+        yield from map(Status.from_json, _send(requests.Subscribe(), _STATUS_TIMEOUT_S))
+        yield Status(State.STOPPED)
     except TimeoutError as error:
-        yield Status("failed", problem=str(error))
+        yield Status(State.FAILED, problem=str(error))

@@ -61,7 +61,7 @@ def erase_here(force: bool = False) -> str:
     finally:
         # The running filter must forget the user's voice too. It reports its own trouble in its status.
         with contextlib.suppress(UserError):
-            client.request_if_running("reload")
+            client.reload_if_running()
     if left:
         return f"The files on this device are erased, but for the settings and the privacy budget. {left}"
     return "Erased on this device. Only the settings and the privacy budget stay."

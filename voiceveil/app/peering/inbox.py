@@ -13,6 +13,7 @@ from voiceveil.link.packets import LAST, LONGEST_TEXT_BYTES, MUTED, Kind, Packet
 from voiceveil.link.wire import LinkError
 from voiceveil.models.anonymizer import Speaker
 from voiceveil.voices import DEFAULT_VOICE, VOICES, voice_named
+from voiceveil.words.catch_up import catch_up_speed
 from voiceveil.words.reader import Reader
 
 _CUSHION, _URGENT, _LONGEST = (round(seconds * RATE_HZ) for seconds in (0.005, 0.12, 0.32))
@@ -63,8 +64,8 @@ class Inbox:
         while self._reader_of and (item := self._texts.get()):
             mutes, text, voice = item
             if mutes == self._mutes and len(self._reading) < _LONGEST_READING:
-                haste = min(1.35, 1 + len(self._reading) / RATE_HZ / 12)
-                for _, sound in self._reader_of(voice).read(text, RATE_HZ, haste):
+                speed = catch_up_speed(len(self._reading) / RATE_HZ)
+                for _, sound in self._reader_of(voice).read(text, RATE_HZ, speed):
                     with self._lock:
                         if mutes == self._mutes:
                             self._reading = np.concatenate([self._reading, sound])

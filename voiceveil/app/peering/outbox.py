@@ -3,118 +3,93 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-import numpy as np
-
-from voiceveil.dsp.frames import RATE_HZ
-from voiceveil.dsp.graph import Samples, silence
-from voiceveil.dsp.leveller import conditioner
-from voiceveil.dsp.resample import Resampler
+from voiceveil.dsp.graph import Samples
+from voiceveil.dsp.steps import StepCutter
 from voiceveil.errors import UserError
-from voiceveil.filter import Filter, as_samples
-from voiceveil.link.opus import OpusEncoder
-from voiceveil.link.packets import LEVEL_OF, MUTED, PERIOD_S, Kind, Packet, text_packets
-from voiceveil.models.anonymizer import Anonymizer
-from voiceveil.models.encoder import Encoder
+from voiceveil.link.packets import MUTED, PERIOD_S, Kind, Packet
+from voiceveil.treatment import Strength
 
 _MOST_STEPS, _TAIL_STEPS, _MOST_TEXT_PACKETS = 3, 8, 250
+_KIND_FOR = {
+    Strength.SILENT: Kind.NOTHING,
+    Strength.REDACTED: Kind.TEXT,
+    Strength.WORDS_ONLY: Kind.TEXT,
+    Strength.VOICE_HIDDEN: Kind.CODES,
+    Strength.PARTIAL: Kind.OPUS,
+    Strength.WEAK: Kind.OPUS,
+}
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """A silent packet may be skipped, to make up for lost time."""
+
+    packet: Packet
+    is_silent: bool = False
 
 
 class Outbox:
-    """A `patient` one slows its input down to the link's pace, and so drops nothing."""
+    """The service's outlet to a link. A `lossless` one slows its input down to the link's pace, and drops nothing."""
 
-    def __init__(self, rate_hz: int, patient: bool) -> None:
+    latency_s, tail_s = 0.0, 2 * PERIOD_S
+
+    def __init__(self, rate_hz: int, lossless: bool) -> None:
         if rate_hz % round(1 / PERIOD_S):
             raise UserError(f"The rate {rate_hz} Hz does not divide into steps of 40 ms. Choose 16000 or 48000.")
-        self._step, self._patient, self._waiting = round(rate_hz * PERIOD_S), patient, silence(0)
-        self._level, self._lock = "mute", threading.Lock()
-        self._packets: deque[tuple[Packet, bool]] = deque()
+        self._cutter, self._lossless = StepCutter(round(rate_hz * PERIOD_S)), lossless
+        self._kind, self._lock = Kind.NOTHING, threading.Lock()
+        self._waiting: deque[Outgoing] = deque()
         self.step_arrived_at, self._ended = -float("inf"), False
 
-    def carry(self, block: Samples, process: Callable[[Samples], Samples]) -> Samples:
-        """Has whole steps processed, and notes when each was complete: that says nothing of the sound in it."""
-        self._waiting = np.concatenate([self._waiting, block])
-        while len(self._waiting) >= self._step:
-            step, self._waiting = np.split(self._waiting, [self._step])
-            if not (self._patient and len(self._packets) > 1):
+    def limit_to(self, strength: Strength) -> None:
+        """Drops all that waits, and from now on takes only the kind of packet that fits `strength`."""
+        with self._lock:
+            self._kind = _KIND_FOR[strength]
+            self._waiting.clear()
+
+    def portions(self, block: Samples) -> Iterator[Samples]:
+        """Whole steps. The link's rhythm follows when each was complete, which says nothing of the sound in it."""
+        for step in self._cutter.cut(block):
+            if not self._is_ahead():
                 self.step_arrived_at = time.monotonic()
-            while self._patient and len(self._packets) > 1 and self._level != "words":
+            while self._is_ahead() and self._kind is not Kind.TEXT:
                 time.sleep(PERIOD_S / 8)
-            process(step)
-        return silence(len(block))
+            yield step
 
-    def set_level(self, level: str) -> None:
-        """Nothing of the old level is sent after this."""
+    def _is_ahead(self) -> bool:
+        return self._lossless and len(self._waiting) > 1
+
+    def put(self, output: list[Outgoing]) -> bool:
         with self._lock:
-            self._level = level
-            self._packets.clear()
+            if self._lossless or len(self._waiting) < _MOST_TEXT_PACKETS:
+                self._waiting.extend(each for each in output if each.packet.kind is self._kind)
+            while len(self._waiting) > _MOST_STEPS and self._kind is not Kind.TEXT:
+                self._waiting.popleft()
+        return True
 
-    def post(self, packet: Packet, is_silent: bool) -> None:
-        with self._lock:
-            if LEVEL_OF[packet.kind] == self._level:
-                self._packets.append((packet, is_silent))
-            if len(self._packets) > _MOST_STEPS and self._level != "words":
-                self._packets.popleft()
-
-    def post_text(self, text: str, voice: str) -> None:
-        if len(self._packets) < _MOST_TEXT_PACKETS:
-            for packet in text_packets(text, voice):
-                self.post(packet, is_silent=False)
+    def peak_of(self, output: list[Outgoing]) -> float:
+        """The sound is made at the receiver."""
+        return 0.0
 
     def take(self) -> Packet:
         with self._lock:
             # A step that once came late leaves every later one waiting, until a pause makes up for it.
-            if len(self._packets) > 1 and self._packets[0][1] and not self._patient:
-                self._packets.popleft()
-            return (
-                self._packets.popleft()[0]
-                if self._packets
-                else Packet(flags=MUTED * (self._level != "words" and not self._ended))
-            )
+            if len(self._waiting) > 1 and self._waiting[0].is_silent and not self._lossless:
+                self._waiting.popleft()
+            if self._waiting:
+                return self._waiting.popleft().packet
+            # On the flag MUTED, the receiver drops the text that it has not read out yet.
+            return Packet(flags=0 if self._kind is Kind.TEXT or self._ended else MUTED)
 
-    def finish(
-        self, tail: Samples, process: Callable[[Samples], Samples], last_phrase: Callable[[], object] | None
-    ) -> None:
-        """At the input's end: returns once its last word has left."""
-        self.carry(np.pad(tail, (0, 2 * self._step)), process)
-        if last_phrase:
-            last_phrase()
-        self._ended = True  # so that the receiver reads out what it has, as it would not after a mute
-        while self._packets:
+    def drain(self) -> None:
+        self._ended = True
+        while self._waiting:
             time.sleep(PERIOD_S)
         time.sleep(_TAIL_STEPS * PERIOD_S)
 
-
-class CodesStream:
-    """The first half of `veil`. It takes whole steps, and posts their codes."""
-
-    def __init__(self, rate_hz: int, voice: str, outbox: Outbox) -> None:
-        self._conditioner, self._encoder, self._voice, self._outbox = conditioner(rate_hz), Encoder(), voice, outbox
-        self.delay_samples = round(Anonymizer.delay_s * rate_hz)
-
-    def process(self, block: Samples) -> Samples:
-        codes = self._encoder.step(self._conditioner.process(as_samples(block)))
-        self._outbox.post(Packet(Kind.CODES, self._voice, codes=codes), is_silent=not codes.states.any())
-        return silence(len(block))
-
-    def reset(self) -> None:
-        self._conditioner.reset()
-        self._encoder.reset()
-
-
-class OpusStream:
-    def __init__(self, rate_hz: int, local: Filter, outbox: Outbox) -> None:
-        self._filter, self._resampler = local, Resampler(rate_hz, RATE_HZ)
-        self._encoder, self._outbox = OpusEncoder(), outbox
-        self.delay_samples = local.delay_samples + round(PERIOD_S * rate_hz)
-
-    def process(self, block: Samples) -> Samples:
-        step = self._resampler.process(self._filter.process(block))
-        for content in self._encoder.encode(step):
-            self._outbox.post(Packet(Kind.OPUS, content=content), is_silent=bool(np.abs(step).max() < 0.01))
-        return silence(len(block))
-
-    def reset(self) -> None:
-        self._filter.reset()
-        self._resampler.reset()
+    def close(self) -> None:
+        """When the microphone is opened again, no part of an old step may join the new sound."""
+        self._cutter.reset()

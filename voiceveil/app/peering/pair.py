@@ -26,11 +26,11 @@ _DAY_S = 86_400
 
 
 def _check_room(channel: wire.Channel, is_sender: bool) -> None:
-    from voiceveil.app.peering.ears import DeviceEars
+    from voiceveil.app.peering.room_devices import LocalDevices
     from voiceveil.link.same_room import prove_same_room
 
     try:
-        prove_same_room(channel, DeviceEars(), is_sender)
+        prove_same_room(channel, LocalDevices(), is_sender)
     except OSError as error:
         raise wire.LinkError(f"The same-room check failed. {error}") from error
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 import filelock
 
+from voiceveil.app.control.notices import say
 from voiceveil.app.data import pool
 from voiceveil.app.peering import code
 from voiceveil.app.peering.inbox import Inbox
@@ -23,23 +24,17 @@ from voiceveil.app.store.peers import Peer, PeerWatch, drop_peer, receiver_ident
 from voiceveil.app.voiceprints import service
 from voiceveil.errors import UserError
 from voiceveil.filter import Filter
-from voiceveil.levels import Level
 from voiceveil.link import packets, wire
 from voiceveil.treatment import Treatment
 
-MOST_STRANGERS, MOST_FROM_ONE_HOST, MOST_SESSIONS, MOST_OF_ONE_PEER = 64, 8, 16, 3
+MOST_UNAUTHENTICATED, MOST_FROM_ONE_HOST, MOST_SESSIONS, MOST_OF_ONE_PEER = 64, 8, 16, 3
 _ACCEPT_PAUSE_S = 0.01
 _IDLE_S = 3
 _BURST_PACKETS = 150
 _REQUESTS = service.REQUESTS | pool.REQUESTS
 
 
-def _say(text: str) -> None:
-    with contextlib.suppress(OSError):
-        print(text, file=sys.stderr, flush=True)
-
-
-class _Seats:
+class _ConnectionLimit:
     """Counts connections, in all and by who holds them."""
 
     def __init__(self, most: int, most_of_one: int) -> None:
@@ -61,9 +56,9 @@ class _Seats:
 class Receiver:
     def __init__(self, mixer: Mixer, same_room: bool) -> None:
         self._mixer, self._same_room, self._identity, self._peers = mixer, same_room, receiver_identity(), PeerWatch()
-        self._strangers, self._sessions = (
-            _Seats(MOST_STRANGERS, MOST_FROM_ONE_HOST),
-            _Seats(MOST_SESSIONS, MOST_OF_ONE_PEER),
+        self._unauthenticated, self._sessions = (
+            _ConnectionLimit(MOST_UNAUTHENTICATED, MOST_FROM_ONE_HOST),
+            _ConnectionLimit(MOST_SESSIONS, MOST_OF_ONE_PEER),
         )
         self._for_pairing = self._identity.context(True, None)
         self._for_sessions = functools.lru_cache(1)(functools.partial(self._identity.context, True))
@@ -74,28 +69,28 @@ class Receiver:
             with contextlib.suppress(OSError), contextlib.ExitStack() as held:
                 connection, (host, *_) = listener.accept()
                 held.enter_context(connection)
-                held.enter_context(self._strangers.take(host))
+                held.enter_context(self._unauthenticated.take(host))
                 threading.Thread(
                     target=self._serve, args=(wire.Channel(connection), held.pop_all()), daemon=True
                 ).start()
             # However many call, the streams keep most of the interpreter's time.
             time.sleep(_ACCEPT_PAUSE_S)
 
-    def _serve(self, channel: wire.Channel, as_stranger: contextlib.ExitStack) -> None:
-        with contextlib.suppress(OSError), contextlib.closing(channel), as_stranger:
+    def _serve(self, channel: wire.Channel, unauthenticated: contextlib.ExitStack) -> None:
+        with contextlib.suppress(OSError), contextlib.closing(channel), unauthenticated:
             try:
                 if channel.await_greeting() == wire.PAIRING:
                     channel.secure(self._for_pairing, as_server=True)
                     if receiver_identity() != self._identity:
                         raise wire.LinkError("Its data was erased. Start `voiceveil link serve` again.")
                     peer = accept_pairing(channel, self._identity, self._same_room)
-                    _say(f"Paired with {peer.name}, which {peer.describe()}.")
+                    say(f"Paired with {peer.name}, which {peer.describe()}.")
                     code.new_code()
                     return
                 known = self._peers.by_certificate()
                 context = self._for_sessions(tuple(peer.der for peer in known.values() if not peer.address))
                 if sender := known.get(wire.encoded(channel.secure(context, as_server=True))):
-                    as_stranger.close()
+                    unauthenticated.close()
                     with self._sessions.take(sender.id):
                         self._session(channel, sender)
             except (wire.LinkError, ValueError) as error:
@@ -108,13 +103,13 @@ class Receiver:
         if request == "erase":  # also after the pairing has expired
             drop_peer(peer)
             channel.send(erased=True)
-            _say(f"{peer.name} has ended the pairing, and all that was held of it is erased.")
+            say(f"{peer.name} has ended the pairing, and all that was held of it is erased.")
             return
         self._peers.check(peer)
         if request == "stream":
             self._stream(channel, peer, message)
         elif request in _REQUESTS:
-            _say(f"{peer.name}: {_REQUESTS[request](channel, peer.id, message)}.")
+            say(f"{peer.name}: {_REQUESTS[request](channel, peer.id, message)}.")
         else:
             raise wire.LinkError("It does not know that request. Install the same voiceveil on both devices.")
 
@@ -126,13 +121,13 @@ class Receiver:
         inbox = Inbox(None if problem else functools.partial(reader_of, language))
         channel.send(words_problem=problem)
         self._mixer.add(inbox)
-        _say(f"{peer.name} is sending.")
+        say(f"{peer.name} is sending.")
         try:
             credit, counted_at = float(_BURST_PACKETS), time.monotonic()
             while True:
                 for _ in range(packets.PACKETS_PER_RECEIPT):
                     packet = packets.unpack(channel.read(size, _IDLE_S))
-                    if Treatment(packets.LEVEL_OF[packet.kind]).is_weaker_than(Treatment(Level(peer.weakest))):
+                    if Treatment(packets.LEVEL_OF[packet.kind]).is_weaker_than(Treatment(peer.weakest)):
                         raise wire.LinkError("A packet is of a level that the pairing does not allow.")
                     inbox.accept(packet)
                 self._peers.check(peer)
@@ -141,10 +136,10 @@ class Receiver:
                     raise wire.LinkError("The packets come too fast.")
                 channel.write(b"\0")
         except wire.LinkError as error:
-            _say(f"{peer.name}: {error}")
+            say(f"{peer.name}: {error}")
         finally:
             self._mixer.remove(inbox)
-            _say(f"{peer.name} has stopped sending.")
+            say(f"{peer.name} has stopped sending.")
 
 
 def serve(address: str, output: str | None, rate_hz: int | None, same_room: bool) -> None:
@@ -166,7 +161,7 @@ def serve(address: str, output: str | None, rate_hz: int | None, same_room: bool
         sys.setswitchinterval(0.001)
         stack.callback(code.end_code)
         code.new_code()
-        _say(f"Listening on {f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}.")
+        say(f"Listening on {f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}.")
         threading.Thread(target=receiver.accept_forever, args=(listener,), daemon=True).start()
         threading.Thread(target=_show_codes, daemon=True).start()
         with contextlib.suppress(BrokenPipeError):
@@ -177,6 +172,6 @@ def _show_codes() -> None:
     shown = None
     while True:
         if (current := code.current_code()) != shown:
-            _say(f"Pairing code: {current}" if current else "That code is dead. `voiceveil link code` gives a new one.")
+            say(f"Pairing code: {current}" if current else "That code is dead. `voiceveil link code` gives a new one.")
         shown = current
         time.sleep(0.5)

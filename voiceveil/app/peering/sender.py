@@ -24,12 +24,24 @@ from voiceveil.link.packets import (
     pack,
     packet_bytes,
 )
-from voiceveil.treatment import Treatment
+from voiceveil.treatment import Strength, Treatment
 
 # A packet leaves this long after its step was heard, however long the work on it took.
 _WORK_S = 0.012
 _MOST_UNCONFIRMED = 50
 _CHECK_S, _RETRY_S, _REFUSED_RETRY_S = 0.1, 0.5, 5
+
+
+def check_consent(peer: Peer, treatment: Treatment) -> None:
+    if not treatment.is_weaker_than(Treatment(peer.weakest)):
+        return
+    if treatment.strength is Strength.PARTIAL:
+        kept = kept_in_words(treatment.keeps)
+        raise UserError(f"{peer.name} may not get {kept}. Keep nothing, or pair again with --allow mask.")
+    raise UserError(
+        f"{peer.name} may get nothing weaker than {peer.weakest}. "
+        f"To send at {treatment.level}, pair again with --allow {treatment.level}."
+    )
 
 
 class Sender:
@@ -46,20 +58,8 @@ class Sender:
     def sending(self) -> bool:
         return self._channel is not None
 
-    def problem(self, level: str) -> str | None:
-        return self._problem or (self._words_problem if level == "words" else None)
-
-    def check_level(self, level: str, keeps: tuple[str, ...] = ()) -> str:
-        if level == "veil" and keeps and self.peer.weakest != Level.MASK:
-            raise UserError(
-                f"{self.peer.name} may not get {kept_in_words(keeps)}. Keep nothing, or pair again with --allow mask."
-            )
-        if Treatment(Level(level)).is_weaker_than(Treatment(Level(self.peer.weakest))):
-            raise UserError(
-                f"{self.peer.name} may get nothing weaker than {self.peer.weakest}. "
-                f"To send at {level}, pair again with --allow {level}."
-            )
-        return level
+    def problem(self, level: Level) -> str | None:
+        return self._problem or (self._words_problem if level is Level.WORDS else None)
 
     def keep_connected(self) -> None:
         watch = PeerWatch()
@@ -69,7 +69,7 @@ class Sender:
                 if not self._channel:
                     self._connect()
                 pause_s = _CHECK_S
-            except (OSError, ValueError) as error:
+            except (OSError, UserError) as error:
                 self._hang_up(str(error))
                 pause_s = _REFUSED_RETRY_S if isinstance(error, wire.RefusedError) else _RETRY_S
             self.settled.set()
@@ -110,15 +110,16 @@ class Sender:
             if packet.voice not in VOICE_NAMES and self._told != (channel, packet.voice):
                 packet, self._told = Packet(voice=packet.voice), (channel, packet.voice)
             try:
-                self.check_level(LEVEL_OF[packet.kind])
+                check_consent(self.peer, Treatment(LEVEL_OF[packet.kind]))
                 self.peer.check_current()
                 data = pack(packet, packet_bytes(self.peer.weakest))
                 # Packing codes takes longer than packing nothing, which must not show in when the packet leaves.
                 time.sleep(max(0, due - time.monotonic()))
                 self._send(data, channel)
-            except (OSError, ValueError) as error:
-                lost = f"The link to {self.peer.name} broke, and is made again."
-                self._hang_up(str(error) if isinstance(error, wire.LinkError | ValueError) else lost)
+            except (wire.LinkError, ValueError) as error:
+                self._hang_up(str(error))
+            except OSError:
+                self._hang_up(f"The link to {self.peer.name} broke, and is made again.")
 
     def _send(self, data: bytes, meant_for: wire.Channel | None) -> None:
         with self._using:

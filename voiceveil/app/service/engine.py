@@ -1,39 +1,41 @@
-"""The audio thread: microphone, filter, output. It opens the devices again whenever they fail."""
+"""The audio thread: source, filter, outlet. It opens the devices again whenever they fail."""
 
 import contextlib
+import logging
 import math
 import time
 from collections.abc import Callable
+from typing import Generic
 
-from voiceveil.app.audio.playout import Playout
 from voiceveil.app.audio.router import Router
-from voiceveil.app.peering.outbox import Outbox
 from voiceveil.app.service.echo import EchoCanceller
+from voiceveil.app.service.outlets import Outlet
+from voiceveil.app.service.stream import Output
 from voiceveil.app.service.switch import Switch
 from voiceveil.dsp.graph import Samples, silence
-from voiceveil.platform.pipes import NoSink, PipeSink, PipeSource
-from voiceveil.platform.ports import BLOCK_S, STALE_S, DeviceError, Sink, Source
+from voiceveil.platform.pipes import PipeSource
+from voiceveil.platform.ports import BLOCK_S, STALE_S, DeviceError
 
 _RETRY_S = 0.1
 _REOPEN_AFTER_S = 2.5
 _LOAD_MEMORY_S, _METER_MEMORY_S = 0.5, 0.15
+_log = logging.getLogger(__name__)
 
 
-class Engine:
-    """Other threads only read its attributes. Without a router, both ends are pipes. `overhear` gets each block."""
+class Engine(Generic[Output]):
+    """Other threads only read its attributes. With no `router` the input is stdin. `overhear` gets each block."""
 
     def __init__(
         self,
         router: Router | None,
-        piped_input: bool,
+        switch: Switch[Output],
+        open_outlet: Callable[[], Outlet[Output]],
         rate_hz: int,
-        switch: Switch,
         echo_cancel: bool,
-        outbox: Outbox | None,
+        overhear: Callable[[Samples], None],
     ) -> None:
-        self.switch, self._outbox = switch, outbox
-        self._router, self._piped_input, self._rate_hz, self._echo_cancel = router, piped_input, rate_hz, echo_cancel
-        self.overhear: Callable[[Samples], None] = lambda _: None
+        self._router, self.switch, self._open_outlet = router, switch, open_outlet
+        self._rate_hz, self._echo_cancel, self._overhear = rate_hz, echo_cancel, overhear
         self.input_failure: str | None = None
         self.output_failure: str | None = None
         self.busy_since: float | None = None
@@ -49,63 +51,58 @@ class Engine:
             while True:
                 self.alive_at = time.monotonic()
                 try:
-                    with contextlib.ExitStack() as streams:
-                        self._stream(streams)
+                    with contextlib.ExitStack() as opened:
+                        if not self._router:
+                            self._stream_pipe(self._outlet(opened))
+                        elif self._router.routing.microphone:
+                            self._stream_microphone(self._router, opened)
                 except DeviceError as error:
+                    if str(error) != self.input_failure:
+                        _log.warning("A device failed", exc_info=True)
                     self.input_failure = str(error)
-                self.switch.forget()
+                self.switch.reset()
                 time.sleep(_RETRY_S)
 
-    def _open_sink(self) -> Sink:
-        if self._outbox:
-            return NoSink()
-        if not self._router or self._router.output == "-":
-            return PipeSink(is_live=not self._piped_input)
+    def _outlet(self, opened: contextlib.ExitStack) -> Outlet[Output]:
         try:
-            sink = self._router.system.open_sink(self._router.output, self._rate_hz)
+            outlet = opened.enter_context(contextlib.closing(self._open_outlet()))
         except DeviceError as error:
             self.output_failure = str(error)
             raise
         self.output_failure = None
-        return sink
+        return outlet
 
-    def _stream(self, streams: contextlib.ExitStack) -> None:
-        if not self._router or self._piped_input:
-            self._stream_pipe(PipeSource(self._rate_hz), streams.enter_context(contextlib.closing(self._open_sink())))
-        elif self._router.routing.microphone:
-            self._stream_microphone(self._router, streams)
+    def _stream_pipe(self, outlet: Outlet[Output]) -> None:
+        def carry(block: Samples) -> None:
+            for portion in outlet.portions(block):
+                self.switch.decided.wait()
+                outlet.put(self._filtered(portion, outlet))
 
-    def _stream_pipe(self, source: Source, sink: Sink) -> None:
-        playout = Playout(sink, self._rate_hz)
+        source = PipeSource(self._rate_hz)
         try:
             while True:
-                playout.play_all(self._filtered(source.read(STALE_S), playout.latency_s))
+                carry(source.read(STALE_S))
         except EOFError:
             # The last words are still in the filter, and then in the device.
-            if self._outbox:
-                self._outbox.finish(
-                    silence(self.switch.delay_samples),
-                    self.switch.process,
-                    self.switch.finish if self.switch.level == "words" else None,
-                )
-            else:
-                playout.play_all(self.switch.finish())
-            playout.play_all(silence(round(4 * (sink.buffer_s or 0) * self._rate_hz)))
+            self.switch.decided.wait()
+            carry(silence(round((self.switch.delay_s + outlet.tail_s) * self._rate_hz)))
+            outlet.put(self.switch.finish())
+            outlet.drain()
             raise
 
-    def _stream_microphone(self, router: Router, streams: contextlib.ExitStack) -> None:
-        routing = router.routing
-        sink = streams.enter_context(contextlib.closing(self._open_sink()))
-        source = streams.enter_context(
+    def _stream_microphone(self, router: Router, opened: contextlib.ExitStack) -> None:
+        routing, outlet = router.routing, self._outlet(opened)
+        source = opened.enter_context(
             contextlib.closing(router.system.open_source(str(routing.microphone), self._rate_hz))
         )
         played, canceller = None, EchoCanceller(self._rate_hz)
         # Our own output must not be cancelled where it goes to that loudspeaker: the user is listening to it.
         if self._echo_cancel and routing.loudspeaker and routing.loudspeaker != f"{router.output}.monitor":
-            played = streams.enter_context(
+            played = opened.enter_context(
                 contextlib.closing(router.system.open_source(routing.loudspeaker, self._rate_hz))
             )
-        playout, heard_at, flowing = Playout(sink, self._rate_hz), time.monotonic(), False
+        _log.info("Opened the microphone at %d Hz. Echo cancelling: %s", self._rate_hz, played is not None)
+        heard_at, flowing = time.monotonic(), False
         while (router.routing.microphone, router.routing.loudspeaker) == (routing.microphone, routing.loudspeaker):
             block = source.read(STALE_S)
             self.alive_at = now = time.monotonic()
@@ -121,24 +118,30 @@ class Engine:
             if stalled:
                 newest = -round(BLOCK_S * self._rate_hz)
                 block, reference = block[newest:], reference[newest:]
-                self.switch.forget()
-            output = self._filtered(canceller.process(block, reference), source.latency_s + playout.latency_s)
-            late = time.monotonic() - now > STALE_S
-            whole = playout.play(silence(len(output)) if late else output)
-            self.dropouts += flowing and (stalled or late or not whole)
+                self.switch.reset()
+            whole = self._carry_on_time(canceller.process(block, reference), now, outlet, source.latency_s)
+            self.dropouts += flowing and (stalled or not whole)
             self.input_failure, heard_at, flowing = None, now, True
-            if late:
-                self.late_at = time.monotonic()
 
-    def _filtered(self, block: Samples, device_latency_s: float) -> Samples:
+    def _carry_on_time(self, block: Samples, heard_at: float, outlet: Outlet[Output], source_latency_s: float) -> bool:
+        """What is ready too late becomes silence. Returns whether all came through."""
+        whole = True
+        for portion in outlet.portions(block):
+            output = self._filtered(portion, outlet, source_latency_s)
+            if late := time.monotonic() - heard_at > STALE_S:
+                output, self.late_at = self.switch.silent.process(portion), time.monotonic()
+            whole &= outlet.put(output) and not late
+        return whole
+
+    def _filtered(self, block: Samples, outlet: Outlet[Output], source_latency_s: float = 0) -> Output:
         self.busy_since = started = time.monotonic()
-        self.overhear(block)
-        output = self._outbox.carry(block, self.switch.process) if self._outbox else self.switch.process(block)
+        self._overhear(block)
+        output = self.switch.process(block)
         self.processed_at, self.busy_since = time.monotonic(), None
         seconds = len(block) / self._rate_hz
         self.load += (self.processed_at - started - self.load * seconds) / max(_LOAD_MEMORY_S, seconds)
-        self.latency_s = device_latency_s + self.switch.delay_samples / self._rate_hz
+        self.latency_s = source_latency_s + self.switch.delay_s + outlet.latency_s
         fall = math.exp(-seconds / _METER_MEMORY_S)
         self.input_peak = max(self.input_peak * fall, float(abs(block).max(initial=0)))
-        self.output_peak = max(self.output_peak * fall, float(abs(output).max(initial=0)))
+        self.output_peak = max(self.output_peak * fall, outlet.peak_of(output))
         return output

@@ -1,19 +1,19 @@
 """Estimates the room on a thread of its own. The audio thread only hands it blocks."""
 
-import dataclasses
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from voiceveil.app.room.advice import AdviceModel
 from voiceveil.app.room.estimate import HISTORY_S, PERIOD_S, Estimate
+from voiceveil.app.room.report import RoomReport
 from voiceveil.app.room.survey import WINDOW_S, RunningSurvey, measure_window
 from voiceveil.app.store.settings import Settings
 from voiceveil.dsp.filterbank import RATE_HZ, to_model_rate
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.errors import UserError, explain
 
 _CALM_S = 60
 
@@ -43,13 +43,13 @@ class RoomWatch:
         if self._settings.room:
             self._blocks.append(block)
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> RoomReport:
         history, now = list(self._history), time.monotonic()
-        return {
-            "now": dataclasses.asdict(history[-1][1] if history else Estimate()),
-            "history": [(round(now - then, 1), each.secret_ok, each.others_present) for then, each in history],
-            "problem": self._problem if self._settings.room else "The estimator is off: the setting room is false.",
-        }
+        return RoomReport(
+            history[-1][1] if history else Estimate(),
+            [(round(now - then, 1), each.secret_ok, each.others_present) for then, each in history],
+            self._problem if self._settings.room else "The estimator is off: the setting room is false.",
+        )
 
     def run(self) -> None:
         while True:
@@ -57,7 +57,7 @@ class RoomWatch:
             try:
                 self.look(time.monotonic())
             except Exception as error:  # the filter goes on without it
-                self._problem = f"The room estimator failed: {error}"
+                self._problem = f"The room estimator failed. {explain(error)}"
                 self._history.append((time.monotonic(), Estimate()))
 
     def look(self, now: float) -> None:
@@ -87,6 +87,6 @@ class RoomWatch:
         self._problem = None
         try:
             return AdviceModel.from_answers()
-        except (OSError, ValueError) as error:
+        except (OSError, UserError) as error:
             self._problem = f"Your answers are not used. {error}"
             return AdviceModel()

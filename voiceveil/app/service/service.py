@@ -1,134 +1,170 @@
-"""Ties the audio to its control socket, and tells the truth about both."""
+"""The running filter: joins the controller and the audio to the control socket, and tells the truth about them."""
 
 import asyncio
 import contextlib
 import dataclasses
 import gc
+import logging
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import Future
 
 import filelock
 
-from voiceveil.app.audio.router import Router
+from voiceveil.app.control import notices, requests
 from voiceveil.app.control.client import service_lock
-from voiceveil.app.control.server import Control
-from voiceveil.app.control.status import STOPPED_ADVICE, Status
+from voiceveil.app.control.server import ControlServer
+from voiceveil.app.control.status import LOADING, STOPPED_ADVICE, State, Status
 from voiceveil.app.peering.outbox import Outbox
-from voiceveil.app.peering.sender import Sender
-from voiceveil.app.service.engine import Engine
+from voiceveil.app.peering.sender import Sender, check_consent
+from voiceveil.app.service.controller import Controller
 from voiceveil.app.service.health import SILENT_AFTER_S, STUCK_AFTER_S, condition
+from voiceveil.app.service.options import RunOptions, VirtualMicrophone
+from voiceveil.app.service.pipeline import make_pipeline, start_routing
 from voiceveil.app.service.room_watch import RoomWatch
-from voiceveil.app.service.streams import Streams
-from voiceveil.app.service.switch import Switch
 from voiceveil.app.store.peers import find_peer
-from voiceveil.app.store.settings import Settings, load_settings, save_settings
-from voiceveil.errors import UserError
-from voiceveil.keeps import check_keeps
-from voiceveil.levels import DEFAULT_LEVEL, Level, check_level
-from voiceveil.platform import desktop, systemd
-from voiceveil.platform.ports import DeviceError
-from voiceveil.platform.systems import sound_system
-from voiceveil.treatment import Treatment
-from voiceveil.voices import check_voice
-from voiceveil.words.choices import WordsChoices
+from voiceveil.errors import UserError, explain
+from voiceveil.levels import Level
+from voiceveil.platform import systemd
+from voiceveil.treatment import Strength
 
-_TICK_S = 0.2
-_DEVICE_RATE_HZ, _PIPE_RATE_HZ = 48_000, 16_000
-
-
-@dataclass(frozen=True)
-class Options:
-    level: str | None = None
-    voice: str | None = None
-    input: str | None = None
-    output: str | None = None
-    rate_hz: int | None = None
-    redact: bool = False
-    link: str | None = None
-    keeps: tuple[str, ...] | None = None
-
-
-def _say(text: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal is gone
-        print(text, file=sys.stderr, flush=True)
-
-
-def _start_routing(options: Options, settings: Settings) -> Router:
-    piped = options.input == "-"
-    wanted = None if piped else options.input or settings.input or None
-    router = Router(sound_system(), wanted, settings.last_input or None, options.output)
-    router.check(repair=False)
-    # A stored microphone may just be unplugged for now. One that was typed a moment ago is a mistake.
-    if options.input and not piped and not router.routing.microphone:
-        raise DeviceError(router.routing.problem)
-    # The virtual microphone comes first, so that apps hear silence while the models load.
-    router.check()
-    return router
+_TICK_S, _POLL_S = 0.2, 0.005
+# How long an answer waits for the new graph. A client should not wait much longer.
+_BUILD_WAIT_S = 4
+_CONNECT_WAIT_S = 3
+_log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, options: Options) -> None:
-        self._options, settings = options, load_settings()
-        peer = find_peer(options.link, to_send=True) if options.link else None
-        chosen = options.level or settings.level
-        self._unmuted_level = next(level for level in (chosen, settings.level, DEFAULT_LEVEL) if level != "mute")
-        self._saved_input = settings.last_input
-        self._router = None if options.input == options.output == "-" else _start_routing(options, settings)
-        piped = "-" in (options.input, None if peer else options.output)
-        rate_hz = options.rate_hz or (_PIPE_RATE_HZ if piped else _DEVICE_RATE_HZ)
-        self._settings = settings
-        outbox = Outbox(rate_hz, patient=options.input == "-") if peer else None
+    def __init__(self, options: RunOptions) -> None:
+        self._options, self._is_virtual = options, options.destination == VirtualMicrophone()
+        peer = find_peer(options.peer, to_send=True) if options.peer else None
+        self._controller = controller = Controller(
+            options, lambda treatment: check_consent(peer, treatment) if peer else None, notices.notify
+        )
+        settings = controller.settings
+        outbox = Outbox(options.rate_hz, options.piped_input) if peer else None
         self._sender = Sender(peer, outbox, settings.language) if peer and outbox else None
-        keeps = check_keeps(settings.keep) if options.keeps is None else options.keeps
-        self._allowed(self._unmuted_level, keeps)
-        self._streams = Streams(rate_hz, self._words_choices(), keeps, options.input == "-", outbox)
-        level, voice = "mute" if settings.muted else chosen, check_voice(options.voice or settings.voice)
-        self._switch = Switch(rate_hz, level, voice, self._streams.open)
-        self._switch.gate = self._streams.gate(settings)
-        self._engine = Engine(self._router, options.input == "-", rate_hz, self._switch, settings.echo_cancel, outbox)
-        self._room = RoomWatch(rate_hz, settings, self._soon(self._raise_level), self._soon(self._warn))
-        self._engine.overhear = self._room.hear
-        self._control = Control(self._obey)
+        self._router = start_routing(options, controller.microphone, settings)
+        self._room = RoomWatch(options.rate_hz, settings, self._soon(self._others_heard), self._soon(notices.notify))
+        pipeline = make_pipeline(options, settings, self._router, outbox, self._room.hear)
+        self._graphs, self._builder, self._engine = pipeline.graphs, pipeline.builder, pipeline.engine
+        self._server = ControlServer(self._answer)
         self._announced: Status | None = None
-        self._stopping = asyncio.Event()
+        self._audio_since, self._has_settled = float("inf"), False
+        self._stopping, self._hand_over = asyncio.Event(), True
         self._crash: BaseException | None = None
 
-    def _allowed(self, level: str, keeps: tuple[str, ...]) -> str:
-        return self._sender.check_level(level, keeps) if self._sender else level
-
-    def _words_choices(self) -> WordsChoices:
-        return dataclasses.replace(self._settings.words, redact=self._settings.redact or self._options.redact)
+    @property
+    def _started(self) -> bool:
+        """The first frames take a moment to arrive, which is not yet trouble."""
+        return time.monotonic() > self._audio_since + _TICK_S
 
     def status(self) -> Status:
-        engine, router, sender = self._engine, self._router, self._sender
+        engine, router, sender, choice = self._engine, self._router, self._sender, self._controller.choice
         state, problem = condition(
-            engine, router, self._options.input == "-", sender.problem(self._switch.level) if sender else None
+            engine,
+            router,
+            piped=self._options.piped_input,
+            muted=choice.muted,
+            loading=self._builder.loading or not self._started,
+            link_problem=sender.problem(choice.treatment.level) if sender and self._started else None,
         )
-        listeners = router.routing.raw_listeners if router else ()
+        raw_listeners = router.routing.raw_listeners if router else ()
         flowing = time.monotonic() - engine.processed_at < SILENT_AFTER_S
         return Status(
-            state="exposed" if listeners else state,
-            level=engine.switch.level,
-            voice=engine.switch.voice,
-            input=router.routing.microphone if router and self._options.input != "-" else "-",
+            state=State.EXPOSED if raw_listeners else state,
+            level=choice.treatment.level,
+            voice=choice.treatment.voice,
+            input=router.routing.microphone if router and not self._options.piped_input else "-",
             latency_ms=round(1000 * engine.latency_s, 1),
             load=round(engine.load, 3),
             dropouts=engine.dropouts + engine.switch.failures,
-            raw_listeners=listeners,
+            raw_listeners=raw_listeners,
             problem=problem,
-            unmuted_level=self._unmuted_level,
-            link=self._options.link,
-            keep=self._streams.keeps,
+            unmuted_level=choice.unmuted.level,
+            link=self._options.peer,
+            keep=choice.treatment.keeps,
+            redact=choice.unmuted.strength is Strength.REDACTED,
+            redact_paused=choice.unmuted.redact and choice.unmuted.level is not Level.WORDS,
             sending=bool(sender and sender.sending),
             input_peak=round(engine.input_peak * flowing, 4),
             output_peak=round(engine.output_peak * flowing, 4),
         )
 
-    def _soon(self, work: Callable[..., None]) -> Callable[..., None]:
+    async def _answer(self, request: requests.Request) -> object:
+        match request:
+            case requests.GetStatus() | requests.Subscribe():
+                pass
+            case requests.GetRoom():
+                return dataclasses.asdict(self._room.report())
+            case requests.GetSpoken():
+                return {"spoken": self._graphs.spoken_lately()}
+            case requests.Stop() | requests.Suspend():
+                self._stop(hand_over=request == requests.Suspend())
+                problem = STOPPED_ADVICE if self._is_virtual else "The filter has ended."
+                return Status(State.STOPPED, problem=problem).to_json()
+            case _:
+                await self._change(request)
+        return self.status().to_json()
+
+    async def _change(self, request: requests.Request) -> None:
+        stored = self._controller.change(request)
+        match request:
+            case requests.SetMicrophone(name) if self._router:
+                self._router.use_microphone(name or None)
+            case requests.Reload():
+                self._room.reload(self._controller.settings)
+        deadline = time.monotonic() + _BUILD_WAIT_S
+        while self._builder.busy and time.monotonic() < deadline:
+            await asyncio.sleep(_POLL_S)
+        self._announce()
+        await asyncio.shield(asyncio.wrap_future(stored))
+
+    def _others_heard(self) -> None:
+        def report(stored: Future[None]) -> None:
+            if error := stored.exception():
+                notices.notify(explain(error))
+
+        self._controller.others_heard().add_done_callback(report)
+
+    def _announce(self) -> None:
+        status = self.status()
+        self._server.publish(status)
+        if self._announced and not status.differs_from(self._announced):
+            return
+        is_trouble = status.state in (State.EXPOSED, State.FAILED)
+        _log.log(logging.WARNING if is_trouble else logging.INFO, "The state is %s at %s", status.state, status.level)
+        # A start that goes well needs no notice on the desktop.
+        if self._has_settled or is_trouble:
+            notices.notify(status.sentence(), urgent=is_trouble)
+        else:
+            notices.say(status.sentence())
+        self._announced, self._has_settled = status, self._has_settled or status.problem != LOADING
+
+    def _tick(self) -> None:
+        self._announce()
+        self._graphs.forget_old_sentences()
+        if self._router:
+            self._controller.note_default_microphone(self._router.routing.usual)
+        is_alive = self._options.piped_input or time.monotonic() - self._engine.alive_at < STUCK_AFTER_S
+        if self._started and is_alive:
+            systemd.notify("WATCHDOG=1")
+
+    def _run_audio(self) -> None:
+        self._builder.warm.wait()
+        gc.freeze()  # so that the audio never waits for a scan of everything imported
+        if self._sender:
+            self._sender.settled.wait(_CONNECT_WAIT_S)
+        systemd.notify("READY=1")
+        self._engine.alive_at = self._audio_since = time.monotonic()
+        self._engine.run()
+        self._hand_over = False  # the pipe has ended
+
+    def _soon(self, work: Callable[..., object]) -> Callable[..., None]:
         """Lets another thread have `work` done on the main one."""
 
         def call(*arguments: object) -> None:
@@ -137,96 +173,9 @@ class Service:
 
         return call
 
-    def _raise_level(self) -> None:
-        level = self._settings.when_others_heard
-        if level != "notify" and Treatment(Level(self._switch.level)).is_weaker_than(Treatment(Level(level))):
-            self._warn(f"Others are heard, so your rule raises the level to {level}.")
-            try:
-                self._obey("level", level)
-            except ValueError as error:
-                self._warn(str(error))
-
-    @staticmethod
-    def _warn(text: str) -> None:
-        _say(text)
-        desktop.notify(text, urgent=False)
-
-    def _obey(self, command: str, value: object) -> object:
-        switch = self._switch
-        if command == "toggle":
-            # A level that was only given with --level is not stored, so it does not outlast this run.
-            switch.select(self._unmuted_level if switch.level == "mute" else "mute", switch.voice)
-            self._store(muted=switch.level == "mute")
-        elif command == "level":
-            switch.select(self._allowed(check_level(value), self._streams.keeps), switch.voice)
-            if switch.level == "mute":
-                self._store(muted=True)
-            else:
-                self._unmuted_level = switch.level
-                self._store(muted=False, level=switch.level)
-        elif command == "voice":
-            switch.select(switch.level, check_voice(value))
-            self._store(voice=switch.voice)
-        elif command == "keep":
-            self._keep(check_keeps(value))
-        elif command == "input":
-            if not self._router or self._options.input == "-" or not isinstance(value, str):
-                raise UserError("The input must be a microphone's name, and can't change while it is stdin.")
-            self._router.use_microphone(value or None)
-            self._store(input=value)
-        elif command == "room":
-            return self._room.report()
-        elif command == "reload":
-            self._settings = load_settings()
-            self._room.reload(self._settings)
-            switch.gate = self._streams.gate(self._settings)
-            before, self._streams.choices = self._streams.choices, self._words_choices()
-            switch.select(
-                switch.level, switch.voice, afresh=switch.level == "words" and before != self._streams.choices
-            )
-        elif command == "spoken":
-            return {"spoken": self._streams.spoken_lately()}
-        elif command == "stop":
-            self._stopping.set()
-            return Status("stopped", problem=None if self._options.output else STOPPED_ADVICE)
-        elif command != "status":
-            raise UserError(f"There is no command {command!r}. See the control socket in docs/live.md.")
-        return self.status()
-
-    def _keep(self, keeps: tuple[str, ...]) -> None:
-        self._allowed(self._unmuted_level, keeps)
-        before, self._streams.keeps = self._streams.keeps, keeps
-        try:
-            self._switch.select(self._switch.level, self._switch.voice, afresh=self._switch.level == "veil")
-        except (OSError, ValueError):
-            self._streams.keeps = before  # the old stream still runs, and the status must say so
-            raise
-        self._store(keep=", ".join(keeps))
-
-    def _store(self, **changes: str | bool) -> None:
-        self._announce()
-        try:
-            save_settings(**changes)
-        except (OSError, ValueError) as error:
-            raise UserError(f"The change holds now, but a restart will forget it: {error}") from error
-
-    def _announce(self) -> None:
-        status = self.status()
-        self._control.publish(status)
-        if self._announced is None or status.differs_from(self._announced):
-            _say(status.sentence())
-            if self._announced:
-                desktop.notify(status.sentence(), urgent=status.state in ("exposed", "failed"))
-            self._announced = status
-
-    def _remember_microphone(self) -> None:
-        microphone = self._router.routing.usual if self._router else None
-        if microphone and microphone != self._saved_input:
-            self._saved_input = microphone
-            with contextlib.suppress(OSError, ValueError):  # only a convenience
-                save_settings(last_input=microphone)
-
     def _start_thread(self, work: Callable[[], None]) -> None:
+        """The service ends with any of its threads."""
+
         def run() -> None:
             try:
                 work()
@@ -236,6 +185,10 @@ class Service:
 
         threading.Thread(target=run, daemon=True).start()
 
+    def _stop(self, hand_over: bool) -> None:
+        self._hand_over = hand_over
+        self._stopping.set()
+
     async def _stopped_within(self, seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
@@ -243,39 +196,39 @@ class Service:
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: self._soon(self._stopping.set)())
+        # Ctrl+C is the user's own act. SIGTERM may be a supervisor's restart, which must not lower the protection.
+        signal.signal(signal.SIGINT, lambda *_: self._soon(self._stop)(False))
+        signal.signal(signal.SIGTERM, lambda *_: self._soon(self._stop)(True))
+        self._controller.start(self._builder.apply)
+        # The socket comes before the models, so that a mute holds from the first sound on.
+        await self._server.listen()
+        threads = [self._builder.run, self._run_audio, self._room.run]
         if self._router:
-            self._router.check()
-            self._start_thread(self._router.run)
-        self._remember_microphone()
+            threads.append(self._router.run)
+            self._controller.note_default_microphone(self._router.routing.usual)
         if self._sender:
-            self._start_thread(self._sender.keep_connected)
-            self._start_thread(self._sender.keep_rhythm)
-            self._sender.settled.wait(3)
-        self._start_thread(self._engine.run)
-        self._start_thread(self._room.run)
-        await self._control.listen()
-        if not self._options.output:
-            _say("Choose the microphone `voiceveil` in your app. On macOS, Windows and bare ALSA, choose the loopback.")
-        systemd.notify("READY=1")
-        await self._stopped_within(_TICK_S)
+            threads += [self._sender.keep_connected, self._sender.keep_rhythm]
+        for work in threads:
+            self._start_thread(work)
+        if self._is_virtual:
+            notices.say(
+                "Choose the microphone `voiceveil` in your app. On macOS, Windows and bare ALSA, choose the loopback."
+            )
         while not await self._stopped_within(_TICK_S):
-            self._announce()
-            self._remember_microphone()
-            self._streams.spoken_lately()
-            if self._options.input == "-" or time.monotonic() - self._engine.alive_at < STUCK_AFTER_S:
-                systemd.notify("WATCHDOG=1")
-        self._switch.select("mute", self._switch.voice)
-        self._streams.close()
-        if not self._options.output:
-            _say(f"Stopped. {STOPPED_ADVICE}")
-            desktop.notify(f"Stopped. {STOPPED_ADVICE}", urgent=False)
+            self._tick()
+        self._end()
+
+    def _end(self) -> None:
+        self._builder.mute()
+        self._graphs.close()
+        self._controller.close(self._hand_over)
+        if self._is_virtual:
+            notices.notify(Status(State.STOPPED).sentence())
         if self._crash:
             raise self._crash
 
 
-def run_service(options: Options) -> None:
+def run_service(options: RunOptions) -> None:
     try:
         lock = service_lock().acquire(blocking=False)
     except filelock.Timeout as error:
@@ -286,7 +239,5 @@ def run_service(options: Options) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold raw audio
     with lock:
         service = Service(options)
-        # The audio thread should never wait long for the interpreter, nor for a scan of everything imported.
-        sys.setswitchinterval(0.001)
-        gc.freeze()
+        sys.setswitchinterval(0.001)  # so that the audio thread never waits long for the interpreter
         asyncio.run(service.run())

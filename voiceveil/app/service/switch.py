@@ -1,111 +1,122 @@
-"""The live filter: changes level or voice without a click, and turns every failure into silence."""
+"""Where a finished graph is handed to the audio thread, and where every failure becomes silence."""
 
+import logging
+import threading
 import time
 from collections.abc import Callable
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Generic
 
-import numpy as np
+from voiceveil.app.service.stream import Output, Stream
+from voiceveil.dsp.graph import Chain, Node, Samples
+from voiceveil.errors import explain
+from voiceveil.platform.ports import STALE_S
 
-from voiceveil.app.service.words_stream import WordsStream
-from voiceveil.dsp.graph import Samples, silence
-
-_FADE_S = 0.005
 _RETRY_S = 0.5
+_log = logging.getLogger(__name__)
 
 
-class Stream(Protocol):
-    """A level at work, such as a Filter."""
+@dataclass(frozen=True)
+class Graph(Generic[Output]):
+    """The input passes the `gate` of "only my voice" first."""
 
-    @property
-    def delay_samples(self) -> int: ...
-
-    def process(self, block: Samples) -> Samples: ...
-
-    def reset(self) -> None: ...
+    stream: Stream[Output]
+    gate: Node = field(default_factory=Chain)
 
 
-class Switch:
-    """`select` may be called from another thread. All else belongs to the audio thread.
+@dataclass(frozen=True)
+class _Selection(Generic[Output]):
+    graph: Graph[Output]
+    error: Exception | None = None
+    problem: str | None = None
 
-    So may `gate` be set: what the input passes first, or why that is missing.
-    """
 
-    def __init__(self, rate_hz: int, level: str, voice: str, open_stream: Callable[[str, str], Stream]) -> None:
-        self._open_stream, self.level, self.voice = open_stream, level, voice
-        self._active = self._wanted = open_stream(level, voice)
-        self._failure: str | None = None
+class Switch(Generic[Output]):
+    """Other threads call `select`, `hold` and `fail`, and read the properties. The rest is the audio thread's."""
+
+    def __init__(self, silent: Stream[Output]) -> None:
+        self.silent, self._silent_graph = silent, Graph(silent)
+        self._active = self._wanted = _Selection(self._silent_graph)
+        self.decided = threading.Event()
         self.failures = 0
-        self._gain_steps = self._fade_samples = round(_FADE_S * rate_hz)
-        self._failed_at = 0.0
-        self._selections = self._followed = 0
-        self.gate: Stream | str | None = None
+        self._failure: str | None = None
+        self._failed_at = self._processed_at = -float("inf")
+
+    def select(self, graph: Graph[Output] | None) -> None:
+        """None mutes."""
+        self._wanted = _Selection(graph or self._silent_graph)
+        self.decided.set()
+
+    def hold(self) -> None:
+        """Silence, until the graph that is being built is selected."""
+        self.decided.clear()
+        self._wanted = _Selection(self._silent_graph)
+
+    def fail(self, error: Exception) -> None:
+        """Silence, since the graph could not be built."""
+        self._wanted = _Selection(self._silent_graph, error, explain(error))
+        self.decided.set()
 
     @property
-    def delay_samples(self) -> int:
-        gate = self.gate
-        return self._active.delay_samples + (0 if gate is None or isinstance(gate, str) else gate.delay_samples)
+    def delay_s(self) -> float:
+        graph = self._wanted.graph
+        return graph.gate.delay_s + graph.stream.delay_s
 
     @property
-    def failure(self) -> str | None:
-        if isinstance(gate := self.gate, str):
-            return gate
-        return self._failure or (self._wanted.failure if isinstance(self._wanted, WordsStream) else None)
+    def problem(self) -> str | None:
+        wanted = self._wanted
+        return wanted.problem or self._failure or wanted.graph.stream.problem
 
     @property
     def loading(self) -> bool:
-        return isinstance(self._wanted, WordsStream) and self._wanted.loading
+        return self._wanted.graph.stream.loading
 
-    def select(self, level: str, voice: str, afresh: bool = False) -> None:
-        if afresh or level != self.level or (level in ("veil", "words") and voice != self.voice):
-            self._wanted = self._open_stream(level, voice)
-            self._selections += 1
-        self.level, self.voice = level, voice
-
-    def process(self, block: Samples) -> Samples:
-        if self._gain_steps == 0 and self._followed != self._selections:
-            if isinstance(self._active, WordsStream):
-                self._active.drop_all()
-            self._followed, self._active = self._selections, self._wanted
-            self._empty_gate()
-        direction = 1 if self._followed == self._selections else -1
-        output = self._filtered(block)
-        if len(block) == 0 or (direction == 1 and self._gain_steps == self._fade_samples):
+    def process(self, block: Samples) -> Output:
+        if not len(block):
+            return self.silent.process(block)
+        # Only sound that is playing needs a fade. After a pause, the old level gets nothing of the new input.
+        playing = self._active.graph is not self._silent_graph and time.monotonic() - self._processed_at < STALE_S
+        if self._wanted is not self._active and playing:
+            output = self._guarded(self._active.graph.stream.fade_out, block)
+            self._follow()
             return output
-        steps = np.clip(self._gain_steps + direction * np.arange(1, len(block) + 1), 0, self._fade_samples)
-        self._gain_steps = int(steps[-1])
-        return np.asarray(output * steps / self._fade_samples, np.float32)
+        self._follow()
+        output = self._guarded(self._active.graph.stream.process, block)
+        self._processed_at = time.monotonic()
+        return output
 
-    def finish(self) -> Samples:
-        """What is still in the filter when the input has ended."""
-        if isinstance(self._active, WordsStream) and self._followed == self._selections:
-            return np.concatenate([self.process(silence(self.delay_samples)), self._active.finish()])
-        return self.process(silence(self.delay_samples))
+    def finish(self) -> Output:
+        """At the input's end: what is left. Raises if the output is silence for want of a graph."""
+        self._follow()
+        if self._active.error:
+            raise self._active.error
+        return self._active.graph.stream.finish()
 
-    def forget(self) -> None:
+    def reset(self) -> None:
         """Drops the speech in flight, so that nothing said before a stall comes out after it."""
-        self._active.reset()
-        self._empty_gate()
-        self._gain_steps = 0
+        self._follow()
+        self._active.graph.gate.reset()
+        self._active.graph.stream.reset()
 
-    def _empty_gate(self) -> None:
-        """What was said at one level, or while muted, must not come out at the next."""
-        if not isinstance(gate := self.gate, str | None):
-            gate.reset()
+    def _follow(self) -> None:
+        if (wanted := self._wanted) is not self._active:
+            self._active.graph.gate.reset()
+            self._active.graph.stream.discard()
+            self._active = wanted
 
-    def _filtered(self, block: Samples) -> Samples:
+    def _guarded(self, work: Callable[[Samples], Output], block: Samples) -> Output:
         # A failure stands for a while: a model that runs every fourth block must not seem well in between.
-        if self._failure and time.monotonic() - self._failed_at < _RETRY_S:
-            return silence(len(block))
+        if time.monotonic() - self._failed_at < _RETRY_S:
+            return self.silent.process(block)
         try:
-            if (gate := self.gate) is not None:
-                block = silence(len(block)) if isinstance(gate, str) else gate.process(block)
-            output = self._active.process(block)
+            output = work(self._active.graph.gate.process(block))
         except Exception as error:
+            _log.exception("The model failed")
             self._failure = f"The model failed: {error}. It is tried again. If this stays, run `voiceveil doctor`."
             self.failures += 1
             self._failed_at = time.monotonic()
-            self.forget()
-            return silence(len(block))
+            self.reset()
+            return self.silent.process(block)
         if time.monotonic() - self._failed_at > 2 * _RETRY_S:
             self._failure = None
         return output

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from PyQt6.QtWidgets import QApplication, QWidget
 
+from voiceveil.app.control import requests
+from voiceveil.app.control.status import what_others_hear
 from voiceveil.app.tray import remote
 from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.look import ask
-from voiceveil.keeps import KEEPS
+from voiceveil.keeps import EITHER_OR, KEEPS, check_keeps
 from voiceveil.levels import Level
-from voiceveil.treatment import Treatment
+from voiceveil.treatment import Strength, Treatment
 
 
 class Actions:
@@ -27,32 +29,55 @@ class Actions:
 
         self._line.do(remote.veiled_listeners, decide)
 
-    def set_level(self, level: str) -> None:
-        if level == "words":
-            with_models(self._line, self._parent, {}, lambda: self._set_level(level))
+    def _change(
+        self, request: requests.Request, treatment: Treatment, button: str, ask_if_unknown: bool = False
+    ) -> None:
+        """Asks first if `request` would lower the protection to `treatment`."""
+        if treatment.is_weaker_than(self._line.status.treatment):
+            ask_if_unknown |= treatment.strength < Strength.VOICE_HIDDEN
+            self._lowering(
+                f"After this change: {what_others_hear(treatment)}",
+                button,
+                lambda: self._line.send(request),
+                ask_if_unknown,
+            )
         else:
-            self._set_level(level)
+            self._line.send(request)
 
-    def _set_level(self, level: str) -> None:
-        if not Treatment(Level(level)).is_weaker_than(Treatment(Level(self._line.status.level or "mute"))):
-            self._line.send("level", level)
+    def set_level(self, level: Level) -> None:
+        def change() -> None:
+            treatment = replace(self._line.status.treatment, level=level)
+            # To leave words is to end redaction, which must not go unnoticed.
+            ends_redaction = treatment.redact and level is not Level.WORDS
+            self._change(requests.SetLevel(level), treatment, f"&Switch to {level}", ends_redaction)
+
+        if level is Level.WORDS:
+            with_models(self._line, self._parent, {"redact": self._line.status.treatment.redact}, change)
         else:
-            consequence = f"Others will hear {Level(level).heard}{replace(self._line.status, level=level).kept}."
-            self._lowering(consequence, f"&Switch to {level}", lambda: self._line.send("level", level), level == "mask")
+            change()
 
     def set_kept(self, name: str, kept: bool) -> None:
-        """Sex and timbre take each other's place."""
-        dropped = {name} if not kept or name == "intonation" else {"sex", "timbre"}
-        names = ",".join([*(each for each in self._line.status.keep if each not in dropped), *[name] * kept])
-        if kept:
-            consequence = f"At veil, others will hear {KEEPS[name].heard}: {KEEPS[name].cost}"
-            self._lowering(consequence, f"&Keep {name}", lambda: self._line.send("keep", names), True)
-        else:
-            self._line.send("keep", names)
+        names = set(self._line.status.keep) - {name}
+        if not kept:
+            self._line.send(requests.SetKeeps(check_keeps(names)))
+            return
+        if name in EITHER_OR:
+            names -= EITHER_OR
+        request = requests.SetKeeps(check_keeps(names | {name}))
+        consequence = f"At veil, others will hear {KEEPS[name].heard}: {KEEPS[name].cost}"
+        self._lowering(consequence, f"&Keep {name}", lambda: self._line.send(request), True)
+
+    def set_redaction(self, redact: bool) -> None:
+        treatment = replace(self._line.status.treatment, redact=redact)
+        self._change(requests.SetRedaction(redact), treatment, "&Stop redacting", ask_if_unknown=True)
 
     def toggle(self) -> None:
+        """Says which way it means, in case a key has muted the filter since the window last looked."""
         status = self._line.status
-        self.set_level(status.unmuted_level if status.level == "mute" and status.unmuted_level else "mute")
+        if status.level is Level.MUTE and status.unmuted_level:
+            self._change(requests.Unmute(), replace(status.treatment, level=status.unmuted_level), "&Unmute")
+        else:
+            self._line.send(requests.Mute())
 
     def quit(self) -> None:
         def end(release: bool) -> None:

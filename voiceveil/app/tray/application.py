@@ -13,6 +13,7 @@ from voiceveil.app.tray import look
 from voiceveil.app.tray.icon import TrayIcon
 from voiceveil.app.tray.remote import Remote
 from voiceveil.app.tray.window import FirstRun, Window
+from voiceveil.errors import UserError
 
 
 class Application(QObject):
@@ -26,7 +27,7 @@ class Application(QObject):
         self.window.closed.connect(self._leave_if_unreachable)
         try:
             welcomed = load_settings().welcomed
-        except ValueError:  # the service refuses that file too, and the window shows why
+        except UserError:  # the service refuses that file too, and the window shows why
             welcomed = True
             self.bring_up()
         if not welcomed:

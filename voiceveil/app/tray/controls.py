@@ -18,7 +18,8 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from voiceveil.app.control.status import Status
+from voiceveil.app.control import requests
+from voiceveil.app.control.status import State, Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
 from voiceveil.keeps import KEEPS
@@ -52,11 +53,11 @@ class Headline(QWidget):
         self._show(line.status)
 
     def _show(self, status: Status) -> None:
-        word, sentence = look.wording(status)
+        wording = status.wording()
         self._icon.setPixmap(look.icon(look.icon_name(status)).pixmap(52, 52))
-        self.word.setText(word)
-        self.sentence.setText(f"{sentence} {status.destination()}".strip())
-        self.start.setVisible(status.state == "stopped")
+        self.word.setText(wording.headline)
+        self.sentence.setText(f"{wording.detail} {status.destination()}".strip())
+        self.start.setVisible(status.state is State.STOPPED)
         if status.raw_listeners != self._names:
             self._names, old, self.listeners = status.raw_listeners, self.listeners, QWidget()
             rows = QVBoxLayout(self.listeners)
@@ -95,7 +96,7 @@ class LevelChoice(QWidget):
     def _show(self, status: Status) -> None:
         self.setEnabled(status.level is not None)
         if status.level:
-            self.buttons[Level(status.level)].setChecked(True)
+            self.buttons[status.level].setChecked(True)
 
 
 class KeepChoice(QWidget):
@@ -153,9 +154,9 @@ class SoundPath(QWidget):
             centred.addWidget(meter)
             form.addRow(text, centred)
         form.addRow("Delay", self.delay)
-        self.microphone.activated.connect(lambda: line.send("input", self.microphone.currentData()))
-        self.voice.activated.connect(lambda: line.send("voice", self.voice.currentData()))
-        self._shown = Status("stopped")
+        self.microphone.activated.connect(lambda: line.send(requests.SetMicrophone(self.microphone.currentData())))
+        self.voice.activated.connect(lambda: line.send(requests.SetVoice(self.voice.currentData())))
+        self._shown = Status(State.STOPPED)
         self.startTimer(2000)
         line.reported.connect(self._show)
 
@@ -178,7 +179,9 @@ class SoundPath(QWidget):
         self.setEnabled(status.level is not None)
         for meter, peak in ((self.meter_in, status.input_peak), (self.meter_out, status.output_peak)):
             meter.setValue(max(0, min(_METER_RANGE_DB, round(_METER_RANGE_DB + 20 * math.log10(peak + 1e-9)))))
-        self.delay.setText(f"{status.latency_ms:.0f} ms" if status.latency_ms and status.state != "no_input" else "")
+        self.delay.setText(
+            f"{status.latency_ms:.0f} ms" if status.latency_ms and status.state is not State.NO_INPUT else ""
+        )
         if status.differs_from(self._shown):
             self._shown = status
             self.timerEvent(None)

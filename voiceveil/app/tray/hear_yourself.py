@@ -1,5 +1,6 @@
 """Record a few seconds, and hear and see what others would get."""
 
+import dataclasses
 import threading
 
 from PyQt6.QtCore import Qt
@@ -101,7 +102,8 @@ class HearYourself(QWidget):
         audio, level, voice = self._recording, self.level.currentData(), self.voice.currentData()
         if audio is not None and not self._busy:
             self._work("Filtering…")
-            self._line.do(lambda: rehearsal.filtered(audio, level, voice, self._line.status.keep), self._filtered)
+            treatment = dataclasses.replace(self._line.status.treatment, level=Level(level), voice=voice)
+            self._line.do(lambda: rehearsal.filtered(audio, treatment), self._filtered)
 
     def _filtered(self, audio: Samples) -> None:
         if self._recording is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from PyQt6.QtGui import QAction, QActionGroup
 from PyQt6.QtWidgets import QMenu, QSystemTrayIcon
 
+from voiceveil.app.control import requests
 from voiceveil.app.control.status import Status
 from voiceveil.app.tray import look, remote
 from voiceveil.app.tray.actions import Actions
@@ -24,12 +25,10 @@ class TrayIcon(QSystemTrayIcon):
         self._heading = self._add(self.menu, "", show_window)
         self.menu.addSeparator()
         texts = {level.value: look.level_text(level) for level in Level}
-        self._levels = self._choices(self.menu, texts, actions.set_level)
+        self._levels = self._choices(self.menu, texts, lambda name: actions.set_level(Level(name)))
         self.menu.addSeparator()
         voices, self._microphones = QMenu("&Voice", self.menu), QMenu("&Microphone", self.menu)
-        self._voices = self._choices(
-            voices, {name: name.capitalize() for name in (*VOICES, RANDOM)}, self._sender("voice")
-        )
+        self._voices = self._choices(voices, {name: name.capitalize() for name in (*VOICES, RANDOM)}, self._set_voice)
         for submenu in (voices, self._microphones):
             self.menu.addMenu(submenu)
         self.menu.addSeparator()
@@ -40,8 +39,11 @@ class TrayIcon(QSystemTrayIcon):
         self.activated.connect(self._clicked)
         line.reported.connect(self._show)
 
-    def _sender(self, command: str) -> Callable[[str], None]:
-        return lambda value: self._line.send(command, value)
+    def _set_voice(self, name: str) -> None:
+        self._line.send(requests.SetVoice(name))
+
+    def _set_microphone(self, name: str) -> None:
+        self._line.send(requests.SetMicrophone(name))
 
     @staticmethod
     def _add(menu: QMenu, text: str, act: Callable[[], object]) -> QAction:
@@ -76,7 +78,7 @@ class TrayIcon(QSystemTrayIcon):
     def _list_microphones(self, devices: list[Device]) -> None:
         if [action.data() for action in self._microphones.actions()] != [device.name for device in devices]:
             self._microphones.clear()
-            self._choices(self._microphones, {d.name: d.description for d in devices}, self._sender("input"))
+            self._choices(self._microphones, {d.name: d.description for d in devices}, self._set_microphone)
         self._tick()
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
@@ -89,7 +91,7 @@ class TrayIcon(QSystemTrayIcon):
     def _show(self, status: Status) -> None:
         if self._shown and not status.differs_from(self._shown):
             return
-        word, sentence = look.wording(status)
+        word, sentence = status.wording().headline, status.wording().detail
         self.setIcon(look.icon(look.icon_name(status)))
         self.setToolTip(f"voiceveil: {word}. {html.escape(status.destination())}".strip(". "))
         self._heading.setText(word)

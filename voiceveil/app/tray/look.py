@@ -1,4 +1,4 @@
-"""How each state is shown and worded, and the plain widgets that the windows share."""
+"""The icon of each state, and the plain widgets that the windows share."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -9,39 +9,22 @@ from PyQt6.QtCore import QLocale, Qt
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from voiceveil.app.control.status import LOADING, Status
+from voiceveil.app.control.status import State, Status
 from voiceveil.levels import Level
+from voiceveil.treatment import Strength
 
 ICONS = Path(__file__).parents[2] / "assets" / "icons"
-_STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any others hear your real voice."
 
 
 def icon_name(status: Status) -> str:
-    if status.state == "protecting":
-        return "weak" if status.level == "mask" or status.kept else "protecting"
-    return "muted" if status.state == "muted" else "trouble"
+    if status.state is State.PROTECTING:
+        return "weak" if status.treatment.strength < Strength.VOICE_HIDDEN else "protecting"
+    return "muted" if status.state is State.MUTED else "trouble"
 
 
 @functools.cache
 def icon(name: str) -> QIcon:
     return QIcon(str(ICONS / f"{name}.svg"))
-
-
-def wording(status: Status) -> tuple[str, str]:
-    """A word and a sentence, for someone who will not open a terminal."""
-    if status.state == "protecting" and status.level:
-        return (
-            "Weakly protected" if status.level == "mask" else "Partly protected" if status.kept else "Protected",
-            f"Others hear {Level(status.level).heard}{status.kept}.",
-        )
-    if status.problem == LOADING and status.state != "exposed":
-        return "Starting", f"Others hear silence. {LOADING}"
-    return {
-        "muted": ("Muted", "Others hear silence."),
-        "exposed": ("Exposed", "An app records your real microphone, and hears your real voice."),
-        "no_input": ("No microphone", f"Others hear silence. {status.problem}"),
-        "stopped": ("Not running", status.problem or _STOPPED),
-    }.get(status.state, ("Not working", f"Others hear silence. {status.problem}"))
 
 
 def level_text(level: Level) -> str:

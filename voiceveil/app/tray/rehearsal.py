@@ -1,6 +1,7 @@
 """The sound behind "Hear yourself". It stays in memory, and goes only to the default loudspeaker."""
 
 import contextlib
+import dataclasses
 import threading
 
 import numpy as np
@@ -10,8 +11,10 @@ from voiceveil.app.audio.playout import Playout
 from voiceveil.app.store.settings import load_settings
 from voiceveil.dsp.graph import Samples
 from voiceveil.filter import anonymize, spoken_again
+from voiceveil.levels import Level
 from voiceveil.platform.ports import STALE_S, DeviceError
 from voiceveil.platform.systems import sound_system
+from voiceveil.treatment import Treatment
 
 RATE_HZ = 48_000
 SECONDS = 4
@@ -24,10 +27,11 @@ def record(microphone: str | None) -> Samples:
     return listening.record(SECONDS, microphone, RATE_HZ)
 
 
-def filtered(audio: Samples, level: str, voice: str, keeps: tuple[str, ...]) -> Samples:
-    if level == "words":
-        return spoken_again([audio[:, None]], RATE_HZ, voice, load_settings().words)
-    return anonymize(audio, RATE_HZ, level, voice, keeps)
+def filtered(audio: Samples, treatment: Treatment) -> Samples:
+    if treatment.level is Level.WORDS:
+        choices = dataclasses.replace(load_settings().words, redact=treatment.redact)
+        return spoken_again([audio[:, None]], RATE_HZ, treatment.voice, choices)
+    return anonymize(audio, RATE_HZ, treatment.level, treatment.voice, treatment.keeps)
 
 
 def play(audio: Samples) -> None:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, TypeVar
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
-from voiceveil.app.control import client
-from voiceveil.app.control.status import Status
+from voiceveil.app.control import client, requests
+from voiceveil.app.control.status import State, Status
 from voiceveil.app.store.settings import load_settings, save_settings
 from voiceveil.app.tray.background import Background
+from voiceveil.errors import explain
 from voiceveil.platform.ports import Device
 from voiceveil.platform.systems import sound_server, sound_system
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 _IDLE_S, _METERING_S = 0.3, 0.06
 _STARTING = "Starting. The first start takes a little longer."
+_STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any others hear your real voice."
 _Result = TypeVar("_Result")
 
 
@@ -33,11 +35,11 @@ class Remote(QObject):
 
     def __init__(self) -> None:
         super().__init__()
-        self.status = Status("stopped")
+        self.status = Status(State.STOPPED)
         self.metering = False
         self._stopped_because: str | None = None
         self._closing = threading.Event()
-        # Commands keep their order, and a mute never waits behind other work.
+        # Requests leave in order. Their answers are awaited elsewhere, so a mute never waits behind a slow one.
         self._commands = ThreadPoolExecutor(1)
         self._finished.connect(lambda then, result: then(result))
         self.reported.connect(self._remember)
@@ -57,10 +59,10 @@ class Remote(QObject):
         while not self._closing.wait(_METERING_S if self.metering or previous is None else _IDLE_S):
             try:
                 status = client.current_status()
-            except (OSError, ValueError) as error:
-                status = Status("failed", problem=str(error))
-            if status.state == "stopped":
-                status = dataclasses.replace(status, problem=self._stopped_because)
+            except Exception as error:
+                status = Status(State.FAILED, problem=explain(error))
+            if status.state is State.STOPPED:
+                status = dataclasses.replace(status, problem=self._stopped_because or _STOPPED)
             elif self._stopped_because == _STARTING:
                 self._stopped_because = None
             if not self._closing.is_set() and (previous is None or self.metering or status.differs_from(previous)):
@@ -75,8 +77,10 @@ class Remote(QObject):
     ) -> None:
         threading.Thread(target=self._run, args=(work, then, otherwise), daemon=True).start()
 
-    def send(self, command: str, value: str | None = None) -> None:
-        self._commands.submit(self._run, lambda: client.ask(command, value), self.reported.emit, lambda: None)
+    def send(self, request: requests.Request) -> None:
+        self._commands.submit(
+            self._run, lambda: client.send(request), lambda wait: self.do(wait, self.reported.emit), lambda: None
+        )
 
     def _run(
         self, work: Callable[[], _Result], then: Callable[[_Result], object], otherwise: Callable[[], object]
@@ -85,13 +89,13 @@ class Remote(QObject):
             self._finished.emit(then, work())
         except Exception as error:
             self._finished.emit(lambda _: otherwise(), None)
-            self.failed.emit(str(error))
+            self.failed.emit(explain(error))
 
     def start_service(self, *arguments: str) -> None:
         """It outlives this app."""
 
         def run() -> None:
-            if client.current_status().state == "stopped":
+            if client.current_status().state is State.STOPPED:
                 self._stopped_because = _STARTING
                 Background(["run", *arguments], self._note_failure).wait()
                 self._stopped_because = None if self._stopped_because == _STARTING else self._stopped_because
@@ -102,14 +106,18 @@ class Remote(QObject):
         self._stopped_because = last_words
 
     def restart_service(self, *arguments: str) -> None:
-        """At the level that it has now, which may not be the stored one."""
-        level = [f"--level={self.status.unmuted_level}"] if self.status.unmuted_level else []
-        self.do(lambda: stop_service(release=False), lambda _: self.start_service(*level, *arguments))
+        """It goes on with the treatment, the mute and the microphone that it has now, stored or not."""
+
+        def suspend() -> None:
+            with contextlib.suppress(client.NotRunningError):
+                client.stop_service(to_resume=True)
+
+        self.do(suspend, lambda _: self.start_service("--resume", *arguments))
 
 
 def change_settings(**changes: str | bool) -> None:
     save_settings(**changes)
-    client.request_if_running("reload")
+    client.reload_if_running()
 
 
 def microphones() -> list[Device]:

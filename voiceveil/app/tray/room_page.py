@@ -1,7 +1,6 @@
 """How private the room is, the user's own answers, and the masking sound."""
 
 import threading
-from typing import Any
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPen
@@ -12,13 +11,14 @@ from voiceveil.app.room.advice import remember_answer
 from voiceveil.app.room.estimate import HISTORY_S, LOUDNESSES, SILENT_LISTENERS, Estimate
 from voiceveil.app.room.masking import play_masking
 from voiceveil.app.room.masking_caveat import MASKING_CAVEAT
+from voiceveil.app.room.report import RoomReport, live_report
 from voiceveil.app.store.settings import RAISED_LEVELS, Settings, load_settings
 from voiceveil.app.tray import look
 from voiceveil.app.tray.remote import Remote, change_settings
 from voiceveil.dsp.masking_sound import MaskingSound
 
 _MICROPHONES = {"headset": "A headset", "laptop": "A laptop, at arm's length", "room": "Across the room"}
-_RULES = {"notify": "Only tell me"} | {name: f"Raise the level to {name}" for name in RAISED_LEVELS}
+_RULES = {"notify": "Only tell me"} | {level.value: f"Raise the level to {level}" for level in RAISED_LEVELS}
 
 
 class PrivacyPlot(QWidget):
@@ -90,20 +90,20 @@ class RoomPage(QWidget):
 
     def timerEvent(self, event: object) -> None:
         if self.isVisible():
-            self._line.do(lambda: client.request_if_running("room"), self._show)
+            self._line.do(live_report, self._show)
 
     def _show_settings(self, settings: Settings) -> None:
         self.microphone.setCurrentIndex(self.microphone.findData(settings.microphone_distance))
         self.rule.setCurrentIndex(self.rule.findData(settings.when_others_heard))
 
-    def _show(self, report: dict[str, Any] | None) -> None:
-        now = self._estimate = Estimate.from_json(report["now"]) if report else Estimate()
+    def _show(self, report: RoomReport | None) -> None:
+        now = self._estimate = report.now if report else Estimate()
         self.sentence.setText(now.sentence() if report else "The room is estimated while the filter runs.")
         echo = "" if now.rt60_s is None else f"Sound dies away in {now.rt60_s:.1f} s. "
         noise = "" if now.snr_db is None else f"You are {now.snr_db:.0f} dB over the background. "
-        self.figures.setText((report or {}).get("problem") or echo + noise + SILENT_LISTENERS)
+        self.figures.setText((report and report.problem) or echo + noise + SILENT_LISTENERS)
         self.answer.setEnabled(now.features is not None)
-        self.plot.history = report["history"] if report else []
+        self.plot.history = report.history if report else []
         self.plot.update()
 
     def _change(self, key: str, value: str) -> None:
@@ -114,7 +114,7 @@ class RoomPage(QWidget):
 
         def store() -> None:
             remember_answer(*answer)
-            client.request_if_running("reload")
+            client.reload_if_running()
 
         self._line.do(store, lambda _: self.figures.setText("Remembered, with this place's acoustics and no sound."))
 

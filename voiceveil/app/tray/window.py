@@ -34,7 +34,7 @@ class Window(QWidget):
         self.controls = Actions(line, self)
         self.headline, self.levels, self.path = Headline(line), LevelChoice(line, self.controls), SoundPath(line)
         self.hear, self.room, self.setup = HearYourself(line), RoomPage(line), SetupPage(line)
-        self.words, protection = WordsPage(line), QWidget()
+        self.words, protection = WordsPage(line, self.controls), QWidget()
         rows = QVBoxLayout(protection)
         rows.addWidget(self.levels)
         rows.addWidget(self.path)

@@ -5,17 +5,19 @@ from typing import Any
 from PyQt6.QtWidgets import QCheckBox, QFormLayout, QPlainTextEdit, QVBoxLayout, QWidget
 
 from voiceveil.app.control import client
+from voiceveil.app.control.status import Status
 from voiceveil.app.store.settings import Settings, load_settings
 from voiceveil.app.tray import look
+from voiceveil.app.tray.actions import Actions
 from voiceveil.app.tray.downloads import with_models
 from voiceveil.app.tray.remote import Remote, change_settings
 from voiceveil.words.catalog import READERS
 
 
 class WordsPage(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, line: Remote, actions: Actions) -> None:
         super().__init__()
-        self._line = line
+        self._line, self._actions = line, actions
         self.spoken = QPlainTextEdit()
         self.spoken.setReadOnly(True)
         self.spoken.setAccessibleName("Spoken on your behalf")
@@ -32,7 +34,8 @@ class WordsPage(QWidget):
         form.addRow("Replace &with", self.replacement)
         rows.addWidget(look.label("Some names slip through, and the context may still give them away.", scale=0.9))
         self.language.activated.connect(lambda: self._change(language=self.language.currentData()))
-        self.redact.clicked.connect(lambda on: self._change(redact=on))
+        self.redact.clicked.connect(self._set_redaction)
+        line.reported.connect(self._show_status)
         self.replacement.activated.connect(lambda: self._change(redact_with=self.replacement.currentData()))
         self.startTimer(400)
 
@@ -44,15 +47,29 @@ class WordsPage(QWidget):
 
     def timerEvent(self, event: object) -> None:
         if self.isVisible():
-            self._line.do(lambda: client.request_if_running("spoken"), self._show)
+            self._line.do(client.spoken_lately, self._show)
 
     def _show_settings(self, settings: Settings) -> None:
         self.language.setCurrentIndex(self.language.findData(settings.language))
         self.redact.setChecked(settings.redact)
+        self._show_status(self._line.status)
         self.replacement.setCurrentIndex(self.replacement.findData(settings.redact_with))
 
-    def _show(self, report: dict[str, Any] | None) -> None:
-        text = "\n".join(report["spoken"]) if report and self.isVisible() else ""
+    def _show_status(self, status: Status) -> None:
+        """A running filter may redact for this run alone."""
+        if status.level:
+            self.redact.setChecked(status.treatment.redact)
+
+    def _set_redaction(self, on: bool) -> None:
+        if not self._line.status.level:
+            self._change(redact=on)
+        elif on:
+            with_models(self._line, self, {"redact": True}, lambda: self._actions.set_redaction(True))
+        else:
+            self._actions.set_redaction(False)
+
+    def _show(self, sentences: list[str]) -> None:
+        text = "\n".join(sentences) if self.isVisible() else ""
         if text != self.spoken.toPlainText():
             self.spoken.setPlainText(text)
             if bar := self.spoken.verticalScrollBar():

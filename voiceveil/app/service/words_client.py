@@ -1,4 +1,4 @@
-"""The `words` level in the service: hands sound to the worker, and plays what comes back."""
+"""The `words` level in the service: keeps the worker alive, hands it sound, and collects its sentences."""
 
 import contextlib
 import os
@@ -11,10 +11,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-import numpy as np
-
-from voiceveil.app.service.words_worker import LATE_S, News, Orders
-from voiceveil.dsp.graph import Samples, silence
+from voiceveil.app.service.words_worker import LATE_S, Message, WorkerOptions
+from voiceveil.dsp.graph import Samples
 
 _WORKER = [sys.executable, "-I", "-c", "from voiceveil.app.service.words_worker import main; main()"]
 _FROZEN_S, _GIVE_UP_S, _LOADING_S, _RESTART_S, _NOTICE_S = 2, 8, 120, 2, 3
@@ -22,30 +20,28 @@ _WAITING_BLOCKS, _LONGEST_BACKLOG_S = 1_000, 30
 _LAGGING = "The recognizer can't keep up. Close other programs, or choose a smaller recognizer."
 
 
-class WordsStream:
-    """`process` belongs to the audio thread. `on_text` is told of each sentence as its sound begins."""
+class WordsClient:
+    """`send` and `next_sentence` belong to the audio thread. `on_text` is told of each sentence as it is taken."""
 
-    delay_samples = 0
-
-    def __init__(self, orders: Orders, on_text: Callable[[str], None]) -> None:
-        self.orders, self._on_text = orders, on_text
-        self._epoch, self._playing = 0, silence(0)
+    def __init__(self, options: WorkerOptions, on_text: Callable[[str], None]) -> None:
+        self.options, self._on_text = options, on_text
+        self._epoch = 0
         self._outgoing: queue.Queue[tuple[int, float, Samples | None]] = queue.Queue(_WAITING_BLOCKS)
-        self._sentences: deque[News] = deque()
+        self._sentences: deque[Message] = deque()
         self._closed, self._finishing = threading.Event(), False
         self._process: subprocess.Popen[bytes] | None = None
         self._problem: str | None = None
         self._alive_at: float | None = None
         self._started_at, self._lagged_at = time.monotonic(), -float("inf")
-        self._keeper = threading.Thread(target=self._keep_alive, daemon=True)
-        self._keeper.start()
+        self._supervisor = threading.Thread(target=self._keep_alive, daemon=True)
+        self._supervisor.start()
 
     @property
     def loading(self) -> bool:
         return self._alive_at is None
 
     @property
-    def failure(self) -> str | None:
+    def problem(self) -> str | None:
         now, alive_at = time.monotonic(), self._alive_at
         if self._problem or (alive_at is None and now - self._started_at < _LOADING_S):
             return self._problem
@@ -53,57 +49,47 @@ class WordsStream:
             return "The recognizer does not answer. If this stays, it is started again."
         return _LAGGING if now - self._lagged_at < _NOTICE_S else None
 
-    def process(self, block: Samples) -> Samples:
+    def send(self, block: Samples) -> bool:
+        """False if the worker can't take it. All that was not yet spoken is then discarded."""
         if self._process and time.monotonic() - (self._alive_at or self._started_at + _LOADING_S) > _GIVE_UP_S:
             self._process.kill()
-        if not self.orders.patient and self.failure:
-            self.drop_all()
-            return silence(len(block))
-        while True:
+        while self.options.lossless or not self.problem:
             try:
-                self._outgoing.put((self._epoch, time.time(), block), self.orders.patient, 0.2)
-                return self._play(len(block))
+                self._outgoing.put((self._epoch, time.time(), block), self.options.lossless, 0.2)
+                return True
             except queue.Full:
-                if not self.orders.patient or self._problem:
-                    self.drop_all()
-                    return silence(len(block))
+                if not self.options.lossless or self._problem:
+                    break
+        self.discard()
+        return False
 
-    def _play(self, count: int) -> Samples:
-        playing = self._playing
-        with contextlib.suppress(IndexError):
-            while len(playing) < count:
-                news = self._sentences.popleft()
-                if news.epoch == self._epoch:
-                    self._on_text(news.text)
-                    playing = playing if news.audio is None else np.concatenate([playing, news.audio])
-        self._playing = playing[count:]
-        return np.pad(playing[:count], (0, max(0, count - len(playing))))
+    def next_sentence(self) -> Message | None:
+        while self._sentences:
+            if (sentence := self._sentences.popleft()).epoch == self._epoch:
+                self._on_text(sentence.text)
+                return sentence
+        return None
 
-    def finish(self) -> Samples:
-        """At the input's end: waits for the last phrase, and gives all that is left."""
+    def finish(self) -> None:
+        """At the input's end: waits until the last phrase has come back."""
         self._finishing = True
-        while self._keeper.is_alive() and not self._problem:
+        while self._supervisor.is_alive() and not self._problem:
             with contextlib.suppress(queue.Full):
                 self._outgoing.put((self._epoch, time.time(), None), timeout=0.2)
-                self._keeper.join()
+                self._supervisor.join()
         if self._problem:
             raise OSError(self._problem)
-        return self._play(1 + len(self._playing) + self._backlog_samples())
 
     def _backlog_samples(self) -> int:
-        return sum(len(news.audio) for news in list(self._sentences) if news.audio is not None)
+        return sum(len(message.audio) for message in list(self._sentences))
 
-    def drop_all(self) -> None:
+    def discard(self) -> None:
         """Every phrase not yet spoken, here and in the worker."""
         self._epoch += 1
         self._sentences.clear()
-        self._playing = silence(0)
         with contextlib.suppress(queue.Empty):
             while True:
                 self._outgoing.get_nowait()
-
-    def reset(self) -> None:
-        """A stall drops nothing, as phrases come late anyway. The worker drops those that are too old."""
 
     def close(self) -> None:
         self._closed.set()
@@ -135,7 +121,7 @@ class WordsStream:
     def _feed(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
         with contextlib.suppress(OSError, ValueError):
-            pickle.dump(self.orders, process.stdin)
+            pickle.dump(self.options, process.stdin)
             while process.poll() is None:
                 process.stdin.flush()
                 with contextlib.suppress(queue.Empty):
@@ -145,12 +131,14 @@ class WordsStream:
         """Returns when the worker ends, with its last word."""
         assert process.stdout
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
-            while not (news := pickle.load(process.stdout)).problem:
+            while not (message := pickle.load(process.stdout)).problem:
                 self._problem, self._alive_at = None, time.monotonic()
-                if news.text:
-                    self._sentences.append(news)
-                behind = news.behind_s > LATE_S or self._backlog_samples() > _LONGEST_BACKLOG_S * self.orders.rate_hz
-                if behind and not self.orders.patient:
+                if message.text:
+                    self._sentences.append(message)
+                behind = (
+                    message.behind_s > LATE_S or self._backlog_samples() > _LONGEST_BACKLOG_S * self.options.rate_hz
+                )
+                if behind and not self.options.lossless:
                     self._lagged_at = time.monotonic()
-            return f"The words level can't run. {news.problem}"
+            return f"The words level can't run. {message.problem}"
         return None

@@ -15,7 +15,7 @@ from voiceveil.platform.systems import sound_system
 _LEAD_S = 0.6
 
 
-class DeviceEars:
+class LocalDevices:
     def __init__(self) -> None:
         self._loudspeaker = None
         with contextlib.closing(sound_system()) as system:

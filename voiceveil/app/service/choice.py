@@ -1,0 +1,101 @@
+"""The protection that the user has chosen, and the note that carries it over a crash or a restart."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from voiceveil.app.control.client import runtime_folder
+from voiceveil.app.service.options import Overrides
+from voiceveil.app.store.atomic import atomically
+from voiceveil.app.store.settings import Settings
+from voiceveil.levels import DEFAULT_LEVEL, Level
+from voiceveil.treatment import Treatment
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`unmuted` is never at the level mute, so that there is always something to unmute to."""
+
+    unmuted: Treatment
+    muted: bool
+
+    @property
+    def treatment(self) -> Treatment:
+        return replace(self.unmuted, level=Level.MUTE) if self.muted else self.unmuted
+
+    def at_level(self, level: Level) -> Self:
+        if level is Level.MUTE:
+            return replace(self, muted=True)
+        return replace(self, unmuted=replace(self.unmuted, level=level), muted=False)
+
+    @classmethod
+    def from_settings(cls, settings: Settings, overrides: Overrides) -> Self:
+        treatment = Treatment.checked(
+            DEFAULT_LEVEL,
+            overrides.voice or settings.voice,
+            settings.keep if overrides.keeps is None else overrides.keeps,
+            settings.redact or overrides.redact,
+        )
+        choice = cls(treatment, muted=False).at_level(settings.level).at_level(overrides.level or settings.level)
+        return replace(choice, muted=choice.muted or settings.muted)
+
+
+def _given(overrides: Overrides) -> str:
+    return json.dumps(dataclasses.astuple(overrides))
+
+
+@dataclass(frozen=True)
+class Handover:
+    """What a run leaves in the runtime folder until the user ends it. `given` are the overrides that it began with."""
+
+    choice: Choice
+    microphone: str | None
+    given: str
+
+    @classmethod
+    def of(cls, choice: Choice, microphone: str | None, overrides: Overrides) -> Self:
+        return cls(choice, microphone, _given(overrides))
+
+    def starting_choice(self, asked: Choice, overrides: Overrides, resume: bool) -> Choice:
+        """The same command again may be a supervisor's restart, so only a different one can lower the protection."""
+        left, is_new_command = self.choice, _given(overrides) != self.given
+        if resume:
+            return left
+        if is_new_command and overrides.level:
+            return asked
+        unmuted = asked.unmuted.raised_to(left.unmuted)
+        if is_new_command and overrides.keeps is not None:
+            unmuted = replace(unmuted, keeps=overrides.keeps)
+        return Choice(replace(unmuted, redact=unmuted.redact or left.unmuted.redact), asked.muted or left.muted)
+
+
+def _path() -> Path:
+    return runtime_folder() / "treatment.json"
+
+
+def write_handover(handover: Handover) -> None:
+    with atomically(_path(), overwrite=True, mode=0o600) as partial:
+        partial.write_text(json.dumps({"version": _VERSION} | dataclasses.asdict(handover)), "utf-8")
+
+
+def read_handover(asked: Choice) -> Handover | None:
+    """One that can't be read might have said anything, so it counts as what is `asked` for, but muted."""
+    try:
+        stored = json.loads(_path().read_bytes())
+        fields = stored["choice"]["unmuted"]
+        unmuted = Treatment.checked(fields["level"], fields["voice"], fields["keeps"], fields["redact"])
+        if stored["version"] == _VERSION:
+            return Handover(Choice(unmuted, stored["choice"]["muted"]), stored["microphone"], stored["given"])
+    except FileNotFoundError:
+        return None
+    except (ValueError, LookupError, TypeError):
+        pass
+    return Handover(replace(asked, muted=True), None, "")
+
+
+def remove_handover() -> None:
+    _path().unlink(missing_ok=True)
