@@ -1,6 +1,10 @@
+import contextlib
+import sys
+
 import pytest
 
-from voiceveil.app.store.settings import Settings, load_settings, save_settings, settings_path
+from voiceveil.app.store.settings import Settings, load_settings, save_settings, settings_path, settle_settings
+from voiceveil.errors import UserError
 
 
 @pytest.fixture
@@ -51,3 +55,50 @@ def test_the_service_does_not_start_on_a_bad_setting(as_user, path):
     path.write_text('muted = "yes"')
     result = as_user.voiceveil("run", "--input", "-", "--output", "-", input="\1" * 9999)
     assert result.returncode == 1 and not result.stdout and "line 1" in result.stderr
+
+
+WRITER = """
+import sys
+from voiceveil.app.store.settings import load_settings, save_settings
+for number in range(40):
+    save_settings(**{sys.argv[1]: str(number)})
+    assert getattr(load_settings(), sys.argv[1]) == str(number)
+"""
+
+
+def test_two_writers_lose_none_of_each_others_changes(as_user):
+    writers = [as_user.start(sys.executable, "-c", WRITER, key) for key in ("input", "last_input")]
+    assert [each.wait(120) for each in writers] == [0, 0], as_user.log.read_text()
+    assert load_settings() == Settings(input="39", last_input="39")
+
+
+def test_a_file_that_is_cut_off_anywhere_is_refused_or_protects_as_before(path):
+    protective = {"level": "words", "redact": True, "terms": "a.txt", "when_others_heard": "mute", "muted": True}
+    save_settings(**protective)
+    whole, readable = path.read_bytes(), 0
+    for length in range(len(whole)):
+        path.write_bytes(whole[:length])
+        with contextlib.suppress(UserError):
+            assert load_settings() == Settings(**protective)
+            readable += 1
+    path.unlink()
+    assert readable > len(protective) and load_settings() == Settings(**protective)
+
+
+def test_a_file_written_by_hand_is_mended_once_it_was_emptied_but_may_be_rewritten(path):
+    path.write_text('level = "words"\nmuted = true\n')
+    assert settle_settings()[1] is None
+    path.write_text("# nothing\n")
+    settings, notice = settle_settings()
+    assert settings == Settings(level="words", muted=True) and 'level = "words", muted = true' in notice
+    assert "muted = true" in path.read_text() and settle_settings()[1] is None
+    path.write_text('level = "veil"\n')
+    assert settle_settings() == (Settings(), None)
+
+
+def test_an_emptied_file_does_not_bring_back_a_weak_level_and_mutes_if_its_copy_is_lost_too(path):
+    save_settings(level="mask")
+    path.write_text("")
+    assert load_settings() == Settings()
+    path.with_suffix(".toml.last").write_text("")
+    assert load_settings().muted

@@ -11,6 +11,7 @@ from voiceveil.treatment import Strength, Treatment
 
 STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
 LOADING = "The models are loading."
+_REDACTION_PAUSED = "Redaction is off, since only the level words can redact."
 
 
 class State(enum.StrEnum):
@@ -79,6 +80,12 @@ class Status:
         return self.treatment.strength if self.level else None
 
     def wording(self) -> Wording:
+        wording = self._condition()
+        if self.redact_paused and self.state not in (State.PROTECTING, State.MUTED):
+            return dataclasses.replace(wording, detail=f"{wording.detail} {_REDACTION_PAUSED}")
+        return wording
+
+    def _condition(self) -> Wording:
         match self.state:
             case State.EXPOSED:
                 return Wording(
@@ -124,5 +131,5 @@ def what_others_hear(treatment: Treatment) -> str:
     if treatment.strength is Strength.REDACTED:
         text += ", with names redacted"
     if treatment.redact and treatment.strength < Strength.REDACTED:
-        text += ". Redaction is off, since only the level words can redact"
+        return f"{text}. {_REDACTION_PAUSED}"
     return f"{text}."

@@ -189,5 +189,5 @@ def settle_settings() -> tuple[Settings, str | None]:
                 _write(settings_path(), document)
             _write(_copy_path(), document)
     restored = ", ".join(f"{key} = {tomlkit.item(document[key]).as_string()}" for key in lost)
-    notice = f"{settings_path()} was emptied or cut short. So that you stay protected, it has again: {restored}."
+    notice = f"{settings_path()} was emptied or cut short. These hold until you change them: {restored}."
     return _as_settings(document), notice if lost else None
