@@ -111,7 +111,8 @@ def holds_raw_voice(audio, original=None):
     """Whether a quarter second of any clip here is in `audio`. Name the `original` if it was sped up or is another."""
     if original is None:
         original = np.concatenate([long_reading(), other_reader()])
-    return waveform_match(original, audio, RATE) > 0.4
+    # Another voice scores up to 0.15. The raw one, under masking noise and through Opus, scores about 0.4.
+    return waveform_match(original, audio, RATE) > 0.28
 
 
 def sounds_like_speech(audio):

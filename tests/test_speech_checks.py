@@ -5,6 +5,7 @@ import pytest
 import scipy.signal
 
 import voiceveil
+from tests.link.test_packets import carried
 from tests.speech import (
     RATE,
     SENTENCES,
@@ -56,6 +57,11 @@ def test_a_moment_of_raw_voice_is_found_and_so_is_a_faint_or_reverberant_one(vei
     interrupted[RATE : RATE * 3 // 2] = raw[RATE : RATE * 3 // 2]
     faint = veiled + raw * veiled.std() / raw.std() / 3
     assert holds_raw_voice(interrupted) and holds_raw_voice(faint) and holds_raw_voice(in_room(raw, 0.5, 5))
+
+
+@pytest.mark.parametrize("clip", ["0880", "0930"])
+def test_the_raw_voice_is_found_under_masking_noise_and_after_the_link_s_codec(clip):
+    assert holds_raw_voice(carried(reading(clip), "mask")[1])
 
 
 def test_a_voice_that_is_none_of_the_clips_is_found_once_it_is_named():
