@@ -3,10 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from voiceveil.errors import UserError
+
 if TYPE_CHECKING:
     from voiceveil.filter import Filter, anonymize
 
-__all__ = ["Filter", "anonymize"]
+__all__ = ["Filter", "UserError", "anonymize"]
 
 
 def __getattr__(name: str) -> object:

@@ -1,5 +1,9 @@
 import contextlib
+import dataclasses
+import json
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +106,9 @@ def test_an_emptied_file_does_not_bring_back_a_weak_level_and_mutes_if_its_copy_
     assert load_settings() == Settings()
     path.with_suffix(".toml.last").write_text("")
     assert load_settings().muted
+
+
+def test_the_reference_lists_every_setting_with_its_default():
+    page = (Path(__file__).parents[3] / "docs/settings.md").read_text()
+    listed = {name: json.loads(default) for name, default in re.findall(r"^\| `(\w+)` \| `(.*?)` \|", page, re.M)}
+    assert listed == dataclasses.asdict(Settings())
