@@ -47,7 +47,11 @@ class Inventory:
 
     def held_for_others(self) -> dict[str, Json]:
         templates = {
-            holder: {form: content for form, content in msgspec.to_builtins(template).items() if content}
+            holder: {
+                form.removeprefix("legacy_"): content
+                for form, content in msgspec.to_builtins(template).items()
+                if content
+            }
             for holder, template in self.held.voiceprints.items()
         }
         kinds: dict[str, Json] = {"voiceprints": templates, "statistics": self.held.statistics}
