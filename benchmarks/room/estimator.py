@@ -17,7 +17,7 @@ from voiceveil.app.room.survey import WINDOW_S, survey_recording
 from voiceveil.app.service.room_watch import RoomWatch
 from voiceveil.app.store.settings import MICROPHONES_M, Settings
 from voiceveil.dsp import acoustics
-from voiceveil.models.room import hear_room
+from voiceveil.models.room import measure_room
 
 _RANDOM = np.random.default_rng(0)
 _SAMPLES = WINDOW_S * RATE_HZ
@@ -90,7 +90,7 @@ def _index_error(
     dry = voices.draw(1, WINDOW_S, _RANDOM)[0]
     heard, there = through(dry, near), through(dry, far)
     noise = _at_snr(dry, there, noises.draw(_SAMPLES, _RANDOM), _RANDOM.uniform(-10, 20))
-    found = hear_room(heard + noise)
+    found = measure_room(heard + noise)
     critical_m = acoustics.critical_distance_m(microphone_m, found.direct_db, found.rt60_s)
     index = acoustics.index_at(listener_m, microphone_m, critical_m, found.rt60_s, found.octave_snrs_db)
     return index - _true_index(far, octave_powers(there) / active_share(dry) / octave_powers(noise))

@@ -33,7 +33,7 @@ class Acoustics:
     level_db: float
 
 
-def hear_room(audio: Samples) -> Acoustics:
+def measure_room(audio: Samples) -> Acoustics:
     """`audio` is 3 to 15 s at 16 kHz."""
     values = load_model(ASSETS / "room.onnx").run(None, {"bands": log_mel(audio)[None]})[0][0].astype(float)
     others, speaking = (1 + np.tanh(values[[OTHERS, SPEAKING]] / 2)) / 2

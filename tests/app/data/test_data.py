@@ -46,6 +46,7 @@ def test_nothing_leaves_until_it_is_on_and_then_exactly_what_was_shown(as_user, 
     as_user.voiceveil("data", "share", "pool", "--question", "headset", "--yes", check=True)
     as_user.voiceveil("data", "adopt", "pool", check=True)
     found = shown(pool, "pool")
+    assert "95% interval 0% to 100% (devices: 1)" in pool.voiceveil("data", "pool").stdout
     assert found["headset"]["devices"] == 1 and found["headset"]["interval"] == [0, 1]
     assert np.allclose(shown(as_user, "show")["pooled_room_model"], advice.SECRET_RULE + found["room_model"]["change"])
 

@@ -1,5 +1,6 @@
 """The user's own data, and private statistics."""
 
+import dataclasses
 import json
 import sys
 from pathlib import Path
@@ -117,11 +118,7 @@ def pool(as_json: bool) -> None:
     from voiceveil.app.data.pool import summary
 
     found = summary()
-    lines = [
-        f"{QUESTIONS[name]} {each['share']:.0%} yes, 95% interval {each['interval'][0]:.0%} to "
-        f"{each['interval'][1]:.0%} (devices: {each['devices']})"
-        if name in QUESTIONS
-        else f"The room model's change: {each['change']} (devices: {each['devices']})"
-        for name, each in found.items()
-    ]
-    click.echo(json.dumps(found) if as_json else "\n".join(lines) or "No device has shared statistics.")
+    if as_json:
+        click.echo(json.dumps({item: dataclasses.asdict(each) for item, each in found.items()}))
+    else:
+        click.echo("\n".join(each.describe(item) for item, each in found.items()) or "No device has shared statistics.")

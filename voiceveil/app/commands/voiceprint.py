@@ -10,7 +10,7 @@ import click
 from voiceveil.app.commands.models import agreed, speaker_model
 from voiceveil.app.commands.options import FILE
 from voiceveil.app.control import client
-from voiceveil.errors import UserError
+from voiceveil.errors import explain
 
 if TYPE_CHECKING:
     from voiceveil.dsp.graph import Samples
@@ -63,8 +63,10 @@ def verify(service: str, file: Path | None, encrypted: bool, yes: bool) -> None:
     try:
         model = speaker_model(None, yes)
         matches = device.verify(service, model, lambda: _hear([file] if file else [], model, False), encrypted)
-    except (OSError, UserError) as error:
-        click.echo(f"voiceveil: {error}", err=True)
+    except click.Abort:
+        sys.exit(2)
+    except Exception as error:  # not even a bug may look like another person's voice
+        click.echo(f"voiceveil: {explain(error)}", err=True)
         sys.exit(2)
     click.echo("The voice matches." if matches else "The voice does not match.")
     sys.exit(0 if matches else 1)

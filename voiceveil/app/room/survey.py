@@ -11,7 +11,7 @@ from voiceveil.app.store.settings import MICROPHONES_M
 from voiceveil.dsp.acoustics import privacy_distance_m
 from voiceveil.dsp.filterbank import RATE_HZ
 from voiceveil.dsp.graph import Samples, silence
-from voiceveil.models.room import Acoustics, hear_room
+from voiceveil.models.room import Acoustics, measure_room
 
 WINDOW_S, SHORTEST_S = 10, 3
 _DEAD_DB = -100
@@ -25,7 +25,7 @@ _USER_MEMORY_S, _ACOUSTICS_MEMORY_S, _OTHERS_MEMORY_S = 600, 30, 6
 
 def measure_window(audio: Samples) -> Acoustics | None:
     """None for too little sound, or a dead microphone."""
-    heard = hear_room(audio) if len(audio) >= SHORTEST_S * RATE_HZ else None
+    heard = measure_room(audio) if len(audio) >= SHORTEST_S * RATE_HZ else None
     return heard if heard and heard.level_db > _DEAD_DB else None
 
 
