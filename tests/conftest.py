@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from benchmarks.testbed.sound_server import Desktop
 from tests.speech import reading
-from voiceveil.models import hub
+from voiceveil.models import encoder, hub
+from voiceveil.models.draw import Draw
 from voiceveil.voices import VOICES
 from voiceveil.words.catalog import needed_files
 from voiceveil.words.choices import WordsChoices
@@ -16,6 +17,13 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.fail.Keyring"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded_draws(request, monkeypatch):
+    """So that no test in this process passes or fails by the luck of the draw."""
+    if not request.node.get_closest_marker("real_draws"):
+        monkeypatch.setattr(encoder, "Draw", lambda seed: Draw(0))
 
 
 @pytest.fixture(scope="session")

@@ -105,8 +105,8 @@ def test_other_sounds_give_silence(sound):
 
 
 def test_each_channel_is_processed_by_itself(speech):
-    output = voiceveil.anonymize(np.stack([speech, np.zeros_like(speech)], 1), RATE)
-    assert np.array_equal(output[:, 0], voiceveil.anonymize(speech, RATE)) and not output[:, 1].any()
+    output = voiceveil.anonymize(np.stack([speech, np.zeros_like(speech)], 1), RATE, seed=1)
+    assert np.array_equal(output[:, 0], voiceveil.anonymize(speech, RATE, seed=1)) and not output[:, 1].any()
 
 
 def test_no_two_files_channels_or_streams_share_the_noise_of_mask(speech):
@@ -134,6 +134,7 @@ def test_mute_is_exact_silence(speech):
     ("call", "message"),
     [
         (lambda: voiceveil.Filter(RATE, "off"), "no level 'off'"),
+        (lambda: voiceveil.Filter(RATE, seed=-1), "whole number from 0"),
         (lambda: voiceveil.Filter(16), "16 Hz"),
         (lambda: voiceveil.Filter(RATE).process(np.zeros((160, 2))), "one Filter per channel"),
         (lambda: voiceveil.anonymize(np.zeros((2, 16_000)), RATE), "samples, channels"),

@@ -29,7 +29,7 @@ def test_the_pitch_of_any_buzz_is_found(hertz, usual_hz):
 
 
 def test_intonation_follows_the_melody_and_not_the_register():
-    speech = reading("0870")
+    speech = np.concatenate([reading(number) for number in ("0870", "0890", "0920")])
     plain, kept = (voiceveil.anonymize(speech, RATE, keep=keep) for keep in ((), "intonation"))
     assert melody_match(speech, kept) > max(0.7, melody_match(speech, plain) + 0.2)
     assert pitch_hz(kept) == pytest.approx(155, rel=0.15) and is_veiled_speech(kept)

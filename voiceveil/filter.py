@@ -1,7 +1,8 @@
 """The graph of each level, for streams and for whole recordings."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+import secrets
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,15 +33,10 @@ MOST_CHANNELS = 64
 _LARGEST_SAMPLE = 1e10
 
 
-def _graph(level: Level, voice_at: Callable[[int], Voice], rate_hz: int, keeps: tuple[str, ...]) -> Node:
-    if level is Level.VEIL:
-        anonymizer = Anonymizer(voice_at, keeps)
-        return Paced(Chain(conditioner(rate_hz), anonymizer, Resampler(RATE_HZ, rate_hz), Limiter(rate_hz)))
-    if level is Level.MASK:
-        return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
-    if level is Level.WORDS:
-        raise UserError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
-    return Mute()
+def check_seed(seed: object) -> int | None:
+    if seed is not None and not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise UserError(f"The seed is {seed!r}. Give a whole number from 0 up, or None for a new draw.")
+    return None if seed is None else int(seed)
 
 
 def check_rate(rate: int) -> int:
@@ -66,15 +62,31 @@ class Filter:
     """Filters one mono stream. The output does not depend on how the stream is cut into blocks."""
 
     def __init__(
-        self, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE, keep: Iterable[str] = ()
+        self,
+        rate: int,
+        level: str = DEFAULT_LEVEL,
+        voice: str = DEFAULT_VOICE,
+        keep: Iterable[str] = (),
+        seed: int | None = None,
     ) -> None:
         self._voice = voice_named(voice)
-        self._graph = _graph(check_level(level), self._voice_at, check_rate(rate), check_keeps(keep))
+        self._anonymizer: Anonymizer | None = None
+        self._graph = self._graph_for(check_level(level), check_rate(rate), check_keeps(keep), check_seed(seed))
         self.delay_s = self._graph.delay_s
         self.delay_samples = round(self.delay_s * rate)
         # Compiles the kernels and wakes the models, so that the first real block is on time.
         self._graph.process(silence(int(rate) // 20))
         self._graph.reset()
+
+    def _graph_for(self, level: Level, rate_hz: int, keeps: tuple[str, ...], seed: int | None) -> Node:
+        if level is Level.VEIL:
+            self._anonymizer = Anonymizer(self._voice_at, keeps, seed)
+            return Paced(Chain(conditioner(rate_hz), self._anonymizer, Resampler(RATE_HZ, rate_hz), Limiter(rate_hz)))
+        if level is Level.MASK:
+            return Chain(OffsetBlocker(rate_hz), Masker(rate_hz), Limiter(rate_hz))
+        if level is Level.WORDS:
+            raise UserError("The level words has a timing of its own, so no Filter gives it. Use anonymize().")
+        return Mute()
 
     def _voice_at(self, frame: int) -> Voice:
         return self._voice
@@ -90,16 +102,25 @@ class Filter:
         return output.reshape(samples.shape)
 
     def reset(self) -> None:
-        """Forgets all audio, as for a new stream."""
+        """Forgets all audio and makes a new draw, as for a new stream."""
+        self._graph.reset()
+        if self._anonymizer:
+            self._anonymizer.start_call()
+
+
+class CallFilter(Filter):
+    """For one call, which a mute or a stall does not end. More draws in a call would let an attacker average them."""
+
+    def reset(self) -> None:
         self._graph.reset()
 
 
 class _CastFilter(Filter):
     """At `veil`, in the voice of whoever has each 10 ms frame."""
 
-    def __init__(self, rate: int, speakers: NDArray[np.int64]) -> None:
+    def __init__(self, rate: int, speakers: NDArray[np.int64], seed: int) -> None:
         self._speakers = speakers
-        super().__init__(rate)
+        super().__init__(rate, seed=seed)
 
     def _voice_at(self, frame: int) -> Voice:
         return CAST[int(self._speakers[min(frame, len(self._speakers) - 1)]) % len(CAST)]
@@ -113,12 +134,15 @@ def filter_aligned(
     voice: str,
     keeps: tuple[str, ...] = (),
     speakers: NDArray[np.int64] | None = None,
+    seed: int | None = None,
 ) -> Iterator[Samples]:
     """Filters (samples, channels) blocks, and takes the delay out: the output has the input's length and timing."""
     if not 1 <= channels <= MOST_CHANNELS:
         raise UserError(f"The audio has {channels} channels. Give 1 to {MOST_CHANNELS}, shaped (samples, channels).")
+    # One draw serves all channels. They often hold the same speech, and several draws of it would average out.
+    seed = secrets.randbits(128) if seed is None else seed
     filters = [
-        Filter(rate, level, voice, keeps) if speakers is None else _CastFilter(rate, speakers[:, n])
+        Filter(rate, level, voice, keeps, seed) if speakers is None else _CastFilter(rate, speakers[:, n], seed)
         for n in range(channels)
     ]
     early = filters[0].delay_samples
@@ -159,7 +183,12 @@ def spoken_again(blocks: Iterable[Samples], rate: int, voice: str, choices: Word
 
 
 def anonymize(
-    audio: ArrayLike, rate: int, level: str = DEFAULT_LEVEL, voice: str = DEFAULT_VOICE, keep: Iterable[str] = ()
+    audio: ArrayLike,
+    rate: int,
+    level: str = DEFAULT_LEVEL,
+    voice: str = DEFAULT_VOICE,
+    keep: Iterable[str] = (),
+    seed: int | None = None,
 ) -> Samples:
     """A whole recording, shaped (samples,) or (samples, channels), as float32 of the same shape and timing.
 
@@ -173,5 +202,5 @@ def anonymize(
     if level == Level.WORDS:
         spoken = spoken_again(blocks, rate, voice, WordsChoices())
         return spoken if samples.ndim == 1 else np.repeat(spoken[:, None], columns.shape[1], 1)
-    filtered = filter_aligned(blocks, rate, columns.shape[1], level, voice, keeps)
+    filtered = filter_aligned(blocks, rate, columns.shape[1], level, voice, keeps, seed=seed)
     return np.concatenate(list(filtered)).reshape(samples.shape)

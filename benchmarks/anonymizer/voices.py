@@ -15,7 +15,7 @@ from training.chorus import Kokoro
 from training.readings import load_reader, read_aloud
 from voiceveil.dsp import frames
 from voiceveil.dsp.leveller import conditioner
-from voiceveil.models.anonymizer import Speaker
+from voiceveil.models.anonymizer import Synthesizer
 from voiceveil.models.encoder import Encoder
 from voiceveil.voices import VOICES, voice_named
 
@@ -61,7 +61,7 @@ def main() -> None:
     print(f"Kokoro's readers: taken for each other {np.mean(_across(chorus, chorus) > threshold):.0%} of the time")
 
     def spoken(name: str, takes: slice) -> np.ndarray:
-        speakers = ((Speaker(voice_named(name)), sentence) for sentence in codes[takes])
+        speakers = ((Synthesizer(voice_named(name)), sentence) for sentence in codes[takes])
         return _embeddings([np.concatenate(list(map(one.speak, each))) for one, each in speakers], frames.RATE_HZ)
 
     heard = {name: spoken(name, slice(None)) for name in VOICES}

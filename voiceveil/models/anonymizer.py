@@ -7,6 +7,7 @@ import numpy as np
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.steps import StepCutter
 from voiceveil.dsp.timbre import shift_to
 from voiceveil.models.codes import SILENCE, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
@@ -31,7 +32,7 @@ class Fade:
         return gains
 
 
-class Speaker:
+class Synthesizer:
     """Turns codes into sound. Without a Keeper, nothing else of the input reaches it."""
 
     def __init__(self, voice: Voice) -> None:
@@ -58,29 +59,29 @@ class Anonymizer:
 
     delay_s = (FRAMES_PER_STEP + LOOKAHEAD_FRAMES) * FRAME_S + vocoder.Vocoder.delay_s
 
-    def __init__(self, voice_at: Callable[[int], Voice], keeps: tuple[str, ...] = ()) -> None:
-        self._keeps = keeps
-        self._voice_at, self._encoder, self._speaker = voice_at, Encoder(), Speaker(voice_at(0))
+    def __init__(self, voice_at: Callable[[int], Voice], keeps: tuple[str, ...] = (), seed: int | None = None) -> None:
+        self._voice_at, self._keeps, self._steps = voice_at, keeps, StepCutter(STEP_SAMPLES)
+        self._encoder, self._synthesizer = Encoder(seed), Synthesizer(voice_at(0))
         self.reset()
 
     def reset(self) -> None:
-        self._encoder.reset()
-        self._speaker.reset()
-        self._heard, self._lead = silence(0), silence(STEP_SAMPLES)
+        for part in (self._steps, self._encoder, self._synthesizer):
+            part.reset()
+        self._lead = silence(STEP_SAMPLES)
         self._frame, self._keeper = -LOOKAHEAD_FRAMES, Keeper(self._keeps) if self._keeps else None
 
+    def start_call(self) -> None:
+        self._encoder.start_call()
+
     def _step(self, audio: Samples) -> Samples:
-        self._speaker.voice = self._voice_at(max(0, self._frame))
+        self._synthesizer.voice = self._voice_at(max(0, self._frame))
         self._frame += FRAMES_PER_STEP
         codes = self._encoder.step(audio)
         if self._keeper:
             self._keeper.hear(audio, codes)
-        return self._speaker.speak(codes, self._keeper)
+        return self._synthesizer.speak(codes, self._keeper)
 
     def process(self, block: Samples) -> Samples:
         """Gives whole steps, after one of silence, so it is never behind its input."""
-        heard = np.concatenate([self._heard, block])
-        whole = len(heard) - len(heard) % STEP_SAMPLES
-        spoken = np.concatenate([self._lead, *map(self._step, heard[:whole].reshape(-1, STEP_SAMPLES))])
-        self._heard, self._lead = heard[whole:].copy(), silence(0)
-        return spoken
+        lead, self._lead = self._lead, silence(0)
+        return np.concatenate([lead, *map(self._step, self._steps.cut(block))])

@@ -1,33 +1,74 @@
 """Hears 40 ms of audio at a time, and gives its content codes."""
 
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from voiceveil.dsp.gate import SpeechGate
+from voiceveil.dsp.frames import STEP_S
+from voiceveil.dsp.gate import BystanderGate, SpeechGate
 from voiceveil.dsp.graph import Samples
+from voiceveil.dsp.leveller import Leveller
 from voiceveil.models.codes import SILENCE, Codes, quantize
+from voiceveil.models.draw import Draw
 from voiceveil.models.runtime import ASSETS, StreamingModel
 
 LOOKAHEAD_FRAMES = 6
-_PARTS = ("ear", "context", "classifier")
+# A shorter pause would give one call many draws, which an attacker could average.
+PAUSE_THAT_ENDS_A_CALL_S = 300
 
 
-class Encoder:
-    def __init__(self, folder: Path = ASSETS) -> None:
-        self._parts = [StreamingModel(folder / f"{name}.onnx") for name in _PARTS]
-        self._gate = SpeechGate()
+class Heard(NamedTuple):
+    """The codes before their draw and rounding. They say more of the speaker, so they stay on the device."""
 
-    def step(self, audio: Samples) -> Codes:
-        """The codes of four frames, the last of which ended LOOKAHEAD_FRAMES before the end of `audio`."""
-        values = audio
+    log_probabilities: Samples
+    speaking: NDArray[np.bool_]
+
+
+class Analyzer:
+    """The encoder's network, and the gate that tells speech from other sound."""
+
+    def __init__(self) -> None:
+        self._leveller, self._gate = Leveller(), SpeechGate()
+        self._parts = [StreamingModel(ASSETS / f"{name}.onnx") for name in ("ear", "context", "classifier")]
+
+    def step(self, audio: Samples) -> Heard:
+        """Four frames, the last of which ended LOOKAHEAD_FRAMES before the end of `audio`."""
+        values = self._leveller.process(audio)
         for part in self._parts:
             values = part.step(values)
         if not np.isfinite(values).all():
             raise FloatingPointError("the encoder gave a value that is not a number")
-        return quantize(values, self._gate.decide(1 - np.exp(values[:, SILENCE])))
+        return Heard(values, self._gate.decide(1 - np.exp(values[:, SILENCE])))
 
     def reset(self) -> None:
+        self._leveller.reset()
         self._gate.reset()
         for part in self._parts:
             part.reset()
+
+
+class Encoder:
+    """Each call has a new draw. With a `seed`, the draw is always the same."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._seed, self._analyzer, self._bystanders = seed, Analyzer(), BystanderGate()
+        self._silent_steps = 0
+        self.start_call()
+
+    def step(self, audio: Samples) -> Codes:
+        scores, speaking = self._analyzer.step(audio)
+        speaking &= self._bystanders.is_user(audio, bool(speaking.any()))
+        self._silent_steps = 0 if speaking.any() else self._silent_steps + 1
+        if self._silent_steps == round(PAUSE_THAT_ENDS_A_CALL_S / STEP_S):
+            self._draw = Draw(self._seed)
+        return quantize(self._draw.disguise(scores), speaking)
+
+    def reset(self) -> None:
+        """Forgets the audio. The call goes on, as after a mute, with its draw and its user's loudness."""
+        self._analyzer.reset()
+        self._bystanders.reset()
+
+    def start_call(self) -> None:
+        self._bystanders.forget_user()
+        self._draw, self._silent_steps = Draw(self._seed), 0

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voiceveil.dsp import analysis
 from voiceveil.dsp.frames import FRAME_S, FRAME_SAMPLES, FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
+from voiceveil.dsp.leveller import Leveller
 from voiceveil.dsp.timbre import MODEL_PITCH_HZ, usual_formants
 from voiceveil.dsp.vocoder import ENVELOPE, PITCH
 from voiceveil.models.codes import SILENCE, Codes
@@ -45,9 +46,10 @@ class Keeper:
         self._keeps, self._held, self._range = keeps, silence(_HELD_SAMPLES), _Range()
         self._pitches_hz, self._steps, self._contour = np.zeros(_AHEAD_FRAMES + FRAMES_PER_STEP), 0, 0.0
         self._is_high: bool | None = None
+        self._leveller = Leveller()
 
     def hear(self, audio: Samples, codes: Codes) -> None:
-        self._held = np.concatenate([self._held[STEP_SAMPLES:], audio])
+        self._held = np.concatenate([self._held[STEP_SAMPLES:], self._leveller.process(audio)])
         fresh = analysis.pitches_hz(self._windows(_AHEAD_FRAMES), math.exp(self._range.middle))
         self._pitches_hz = np.concatenate([self._pitches_hz[FRAMES_PER_STEP:], fresh])
         spoken = self._pitches_hz[:FRAMES_PER_STEP] * (codes.states[:, 0] != SILENCE)

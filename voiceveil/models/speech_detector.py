@@ -7,36 +7,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voiceveil.dsp.filterbank import RATE_HZ
-from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP, STEP_SAMPLES
+from voiceveil.dsp.frames import FRAME_S, STEP_S, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.leveller import conditioner
-from voiceveil.models.codes import SILENCE
-from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
-
-STEP_S = FRAMES_PER_STEP * FRAME_S
+from voiceveil.dsp.steps import StepCutter
+from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Analyzer
 
 
 class SpeechDetector:
     def __init__(self) -> None:
-        self._conditioner, self._encoder = conditioner(RATE_HZ), Encoder()
-        self._waiting = silence(0)
+        self._conditioner, self._steps, self._analyzer = conditioner(RATE_HZ), StepCutter(STEP_SAMPLES), Analyzer()
 
     def reset(self) -> None:
-        self._conditioner.reset()
-        self._encoder.reset()
-        self._waiting = silence(0)
+        for part in (self._conditioner, self._steps, self._analyzer):
+            part.reset()
 
     def hears_speech(self, block: Samples) -> NDArray[np.bool_]:
         """For each 10 ms frame that this 16 kHz block completes. They run LOOKAHEAD_FRAMES behind the audio."""
-        heard = np.concatenate([self._waiting, self._conditioner.process(block)])
-        steps, self._waiting = np.split(heard, [len(heard) - len(heard) % STEP_SAMPLES])
-        frames = [self._encoder.step(step).states[:, 0] != SILENCE for step in steps.reshape(-1, STEP_SAMPLES)]
-        return np.array(frames, bool).ravel()
+        steps = self._steps.cut(self._conditioner.process(block))
+        return np.array([self._analyzer.step(step).speaking for step in steps], bool).ravel()
 
 
 def speech_frames(blocks: Iterable[Samples]) -> NDArray[np.bool_]:
     """Whether each 10 ms of a 16 kHz recording is speech."""
-    detector, tail = SpeechDetector(), silence(RATE_HZ // 8)
-    return np.concatenate([detector.hears_speech(block) for block in itertools.chain(blocks, [tail])])[
-        LOOKAHEAD_FRAMES:
-    ]
+    detector, tail = SpeechDetector(), silence(round((LOOKAHEAD_FRAMES * FRAME_S + 1.5 * STEP_S) * RATE_HZ))
+    frames = [detector.hears_speech(block) for block in itertools.chain(blocks, [tail])]
+    return np.concatenate(frames)[LOOKAHEAD_FRAMES:]

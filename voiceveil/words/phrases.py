@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from voiceveil.dsp.filterbank import RATE_HZ
+from voiceveil.dsp.frames import STEP_S
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.steps import StepCutter
-from voiceveil.models.speech_detector import STEP_S, SpeechDetector
+from voiceveil.models.speech_detector import SpeechDetector
 
 _STEP_SAMPLES = round(STEP_S * RATE_HZ)
 _LEAD_STEPS, _TRAIL_STEPS, _FEWEST_STEPS = 10, 6, 4

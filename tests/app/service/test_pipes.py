@@ -14,8 +14,12 @@ import voiceveil
 from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE
 from voiceveil.app.control import client
+from voiceveil.app.store.aliases import draw_seed, resolve_voice
 
 PIPES = ("--input", "-", "--output", "-")
+# An alias keeps its draw, so its samples can be foretold.
+ALIAS = "alias:owl"
+pytestmark = pytest.mark.real_draws
 
 
 def pcm(audio):
@@ -23,7 +27,7 @@ def pcm(audio):
 
 
 def expected(speech):
-    stream = voiceveil.Filter(RATE)
+    stream = voiceveil.Filter(RATE, voice=resolve_voice(ALIAS), seed=draw_seed(ALIAS))
     return pcm(stream.process(np.pad(speech, (0, stream.delay_samples))))
 
 
@@ -37,11 +41,11 @@ def send(data):
 @pytest.fixture
 def service(as_user):
     with (as_user.folder / "out.raw").open("wb") as output:
-        return as_user.start_filter(*PIPES, state="no_input", stdin=subprocess.PIPE, stdout=output)
+        return as_user.start_filter(*PIPES, "--voice", ALIAS, state="no_input", stdin=subprocess.PIPE, stdout=output)
 
 
-def test_raw_pcm_comes_out_as_the_library_gives_it_with_its_last_words(bare, speech):
-    result = bare.voiceveil("run", *PIPES, input=pcm(speech), text=False)
+def test_raw_pcm_comes_out_as_the_library_gives_it_with_its_last_words(as_user, speech):
+    result = as_user.voiceveil("run", *PIPES, "--voice", ALIAS, input=pcm(speech), text=False)
     assert result.returncode == 0 and result.stdout == expected(speech)
 
 

@@ -96,7 +96,7 @@ def file(
     from voiceveil.app.files.batch import run_batch
     from voiceveil.app.files.job import Treatment
     from voiceveil.app.files.speakers import Casting
-    from voiceveil.app.store.aliases import resolve_voice
+    from voiceveil.app.store.aliases import draw_seed, resolve_voice
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are removed
     if (rename and not source.is_dir()) or (key and not rename):
@@ -124,7 +124,9 @@ def file(
         click.echo("The level mask keeps the speaker's own voice. It is not anonymous.", err=True)
     for name in keeps:
         click.echo(f"Keeping {name}: {KEEPS[name].cost}", err=True)
-    failures = run_batch(work, Treatment(level, resolve_voice(voice), overwrite, wording, casting, keeps), jobs)
+    failures = run_batch(
+        work, Treatment(level, resolve_voice(voice), overwrite, wording, casting, keeps, draw_seed(voice)), jobs
+    )
     if source.is_dir():
         click.echo(f"Wrote {len(work) - failures} of {len(work)} recordings to {target}.", err=True)
     sys.exit(1 if failures else 0)

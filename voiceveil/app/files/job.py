@@ -40,6 +40,7 @@ class Treatment:
     wording: "Wording | None" = None
     casting: Casting | None = None
     keeps: tuple[str, ...] = ()
+    seed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def _with_timing_kept(
         map(watch.before.note, _counted(recording, advance, share)), cuts, rate_hz, False
     )
     blocks = filter_aligned(
-        blocks, rate_hz, channels, how.level, how.voice, how.keeps, turns.speakers if turns else None
+        blocks, rate_hz, channels, how.level, how.voice, how.keeps, turns.speakers if turns else None, how.seed
     )
     blocks = map(watch.after.note, apply_cuts(blocks, cuts, rate_hz, True))
     yield from without_bleed(blocks, turns, rate_hz) if turns else blocks

@@ -11,7 +11,7 @@ from voiceveil.dsp.graph import Samples, silence
 from voiceveil.link.opus import OpusDecoder
 from voiceveil.link.packets import LAST, LONGEST_TEXT_BYTES, MUTED, Kind, Packet
 from voiceveil.link.wire import LinkError
-from voiceveil.models.anonymizer import Speaker
+from voiceveil.models.anonymizer import Synthesizer
 from voiceveil.voices import DEFAULT_VOICE, VOICES, voice_named
 from voiceveil.words.catch_up import catch_up_speed
 from voiceveil.words.reader import Reader
@@ -29,7 +29,7 @@ class Inbox:
         self._sound, self._reading = silence(_CUSHION), silence(0)
         self._least, self._counted, self._surplus = _LONGEST, 0, 0
         self._drawn = VOICES[DEFAULT_VOICE]
-        self._speaker = Speaker(self._drawn)
+        self._synthesizer = Synthesizer(self._drawn)
         self._opus, self._text, self._mutes = OpusDecoder(), b"", 0
         self._texts: queue.Queue[tuple[int, str, str] | None] = queue.Queue()
         self._reader = threading.Thread(target=self._read_aloud, daemon=True)
@@ -38,8 +38,8 @@ class Inbox:
     def accept(self, packet: Packet) -> None:
         sound = silence(STEP_SAMPLES)
         if packet.codes:
-            self._speaker.voice = VOICES.get(packet.voice, self._drawn)
-            sound = self._speaker.speak(packet.codes)
+            self._synthesizer.voice = VOICES.get(packet.voice, self._drawn)
+            sound = self._synthesizer.speak(packet.codes)
         elif packet.voice not in VOICES:
             self._drawn = voice_named(packet.voice)
         elif packet.kind == Kind.OPUS:

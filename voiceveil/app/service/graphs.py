@@ -13,10 +13,10 @@ from voiceveil.app.service.stream import Output, Stream
 from voiceveil.app.service.switch import Graph
 from voiceveil.app.service.words_client import WordsClient
 from voiceveil.app.service.words_worker import WorkerOptions
-from voiceveil.app.store.aliases import resolve_voice
+from voiceveil.app.store.aliases import draw_seed, resolve_voice
 from voiceveil.app.voiceprints.own_voice import load_template
 from voiceveil.dsp.graph import Chain, Mute, Node, Samples, silence
-from voiceveil.filter import Filter
+from voiceveil.filter import CallFilter, Filter
 from voiceveil.levels import Level
 from voiceveil.models.own_voice_gate import OwnVoiceGate
 from voiceveil.models.speaker import load_speaker_model
@@ -61,7 +61,8 @@ class GraphFactory(abc.ABC, Generic[Output]):
     def _words_stream(self, choices: WordsChoices, voice: str) -> Stream[Output]: ...
 
     def _filter(self, treatment: Treatment) -> Filter:
-        return Filter(self._rate_hz, treatment.level, resolve_voice(treatment.voice), treatment.keeps)
+        voice, seed = resolve_voice(treatment.voice), draw_seed(treatment.voice)
+        return CallFilter(self._rate_hz, treatment.level, voice, treatment.keeps, seed)
 
     def _gate(self, speaker_model: str | None) -> Node:
         if speaker_model is None:
@@ -118,7 +119,7 @@ class PacketGraphs(GraphFactory[list[Outgoing]]):
 
     def _voice_stream(self, treatment: Treatment) -> Stream[list[Outgoing]]:
         if treatment.strength is Strength.VOICE_HIDDEN:
-            return CodesStream(self._rate_hz, resolve_voice(treatment.voice))
+            return CodesStream(self._rate_hz, resolve_voice(treatment.voice), draw_seed(treatment.voice))
         return OpusStream(self._filter(treatment), self._rate_hz)
 
     def _words_stream(self, choices: WordsChoices, voice: str) -> Stream[list[Outgoing]]:

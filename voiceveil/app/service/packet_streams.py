@@ -39,8 +39,8 @@ class CodesStream(PacketStream):
 
     delay_s = Anonymizer.delay_s
 
-    def __init__(self, rate_hz: int, voice: str) -> None:
-        self._conditioner, self._encoder, self._voice = conditioner(rate_hz), Encoder(), voice
+    def __init__(self, rate_hz: int, voice: str, seed: int | None = None) -> None:
+        self._conditioner, self._encoder, self._voice = conditioner(rate_hz), Encoder(seed), voice
 
     def process(self, block: Samples) -> list[Outgoing]:
         codes = self._encoder.step(self._conditioner.process(as_samples(block)))

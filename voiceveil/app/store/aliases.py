@@ -34,3 +34,13 @@ def resolve_voice(name: str) -> str:
     if name.startswith(ALIAS):
         return drawn(hmac.digest(_secret(), name.removeprefix(ALIAS).encode(), "sha256"))
     return _voice_of_this_run() if name == RANDOM else name
+
+
+def draw_seed(name: str) -> int | None:
+    """An alias is known across calls anyway, so it keeps one draw: many could be averaged. Others get None.
+
+    The seed does not follow from the voice's number, which a link's receiver is told.
+    """
+    if not name.startswith(ALIAS):
+        return None
+    return int.from_bytes(hmac.digest(_secret(), b"\0draw " + name.removeprefix(ALIAS).encode(), "sha256"))
