@@ -1,7 +1,7 @@
 """The owner of the user's choice, with no audio."""
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from voiceveil.app.control import client
@@ -52,7 +52,8 @@ def start(overrides=None, resume=False, check=lambda _: None, **given):
     return controller
 
 
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@example(Overrides(Level.MASK), [SetLevel(Level.WORDS)])
 @given(OVERRIDES, st.lists(REQUESTS, max_size=4))
 def test_no_restart_after_a_kill_is_weaker_and_a_resumed_one_is_the_same(overrides, changes):
     for path in (*settings_path().parent.glob("*"), *client.runtime_folder().glob("*")):
@@ -60,8 +61,9 @@ def test_no_restart_after_a_kill_is_weaker_and_a_resumed_one_is_the_same(overrid
     killed = start(overrides)
     for request in changes:
         killed.change(request).result()
-    resumed = start(overrides, resume=True)
-    assert (resumed.choice, resumed.microphone) == (killed.choice, killed.microphone)
+    for _ in range(2):
+        resumed = start(overrides, resume=True)
+        assert (resumed.choice, resumed.microphone) == (killed.choice, killed.microphone)
     for again in (overrides, Overrides()):
         choice = start(again).choice
         assert choice.muted >= killed.choice.muted and not choice.unmuted.is_weaker_than(killed.choice.unmuted)

@@ -1,13 +1,12 @@
 """The pairing code that the receiver shows. It lies in the runtime folder, where the window finds it too."""
 
-import contextlib
-import json
 import secrets
 import time
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import filelock
+import msgspec
 
 from voiceveil.app.control.client import runtime_folder
 from voiceveil.app.store.vault import write_privately
@@ -29,45 +28,54 @@ def receiver_runs() -> bool:
         return True
 
 
-@contextlib.contextmanager
-def _stored() -> Iterator[dict[str, Any]]:
-    path = runtime_folder() / "pairing-code.json"
-    with filelock.FileLock(runtime_folder() / "pairing-code.lock"):
-        before = path.read_bytes() if path.exists() else b"{}"
-        state = json.loads(before)
-        if not (state.get("tries") and 0 <= time.time() - state["made"] < LIFETIME_S):
-            state = {}
-        yield state
-        if (after := json.dumps(state).encode()) != before:
-            write_privately(path, after)
+@dataclass(frozen=True)
+class _Offer:
+    """With no `tries` left, there is no code."""
+
+    code: str = ""
+    made: float = 0
+    tries: int = 0
+
+
+def _path() -> Path:
+    return runtime_folder() / "pairing-code.json"
+
+
+def _lock() -> filelock.BaseFileLock:
+    return filelock.FileLock(_path().with_suffix(".lock"))
+
+
+def _valid_offer() -> _Offer | None:
+    offer = msgspec.json.decode(_path().read_bytes(), type=_Offer) if _path().exists() else _Offer()
+    return offer if offer.tries and 0 <= time.time() - offer.made < LIFETIME_S else None
 
 
 def new_code() -> str:
-    code = f"{secrets.randbelow(10**DIGITS):0{DIGITS}}"
-    with _stored() as state:
-        state.update(code=code, made=time.time(), tries=TRIES)
-    return code
+    offer = _Offer(f"{secrets.randbelow(10**DIGITS):0{DIGITS}}", time.time(), TRIES)
+    with _lock():
+        write_privately(_path(), msgspec.json.encode(offer))
+    return offer.code
 
 
 def current_code() -> str | None:
-    with _stored() as state:
-        return state.get("code")
+    offer = _valid_offer()
+    return offer.code if offer else None
 
 
 def end_code() -> None:
-    with _stored() as state:
-        state.clear()
+    with _lock():
+        write_privately(_path(), b"{}")
 
 
 def spend_try() -> str:
-    with _stored() as state:
-        if not state:
+    with _lock():
+        if not (offer := _valid_offer()):
             raise LinkError(
                 f"The code is dead, after {TRIES} tries or {LIFETIME_S // 60} minutes. "
                 "Run `voiceveil link code` on the receiver for a new one."
             )
-        state["tries"] -= 1
-        return str(state["code"])
+        write_privately(_path(), msgspec.json.encode(replace(offer, tries=offer.tries - 1)))
+    return offer.code
 
 
 def as_typed(text: str) -> str:

@@ -1,7 +1,5 @@
 """The protection that the user has chosen, and the note that carries it over a crash or a restart."""
 
-import dataclasses
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -9,11 +7,11 @@ from typing import Self
 from voiceveil.app.control.client import runtime_folder
 from voiceveil.app.service.options import Overrides
 from voiceveil.app.store.atomic import atomically
+from voiceveil.app.store.formats import Format
 from voiceveil.app.store.settings import Settings
+from voiceveil.errors import UserError
 from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.treatment import Treatment
-
-_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -44,25 +42,17 @@ class Choice:
         return replace(choice, muted=choice.muted or settings.muted)
 
 
-def _given(overrides: Overrides) -> str:
-    return json.dumps(dataclasses.astuple(overrides))
-
-
 @dataclass(frozen=True)
 class Handover:
-    """What a run leaves in the runtime folder until the user ends it. `given` are the overrides that it began with."""
+    """What a run leaves in the runtime folder until the user ends it. It began with the `overrides`."""
 
     choice: Choice
     microphone: str | None
-    given: str
-
-    @classmethod
-    def of(cls, choice: Choice, microphone: str | None, overrides: Overrides) -> Self:
-        return cls(choice, microphone, _given(overrides))
+    overrides: Overrides
 
     def starting_choice(self, asked: Choice, overrides: Overrides, resume: bool) -> Choice:
         """The same command again may be a supervisor's restart, so only a different one can lower the protection."""
-        left, is_new_command = self.choice, _given(overrides) != self.given
+        left, is_new_command = self.choice, overrides != self.overrides
         if resume:
             return left
         if is_new_command and overrides.level:
@@ -73,28 +63,26 @@ class Handover:
         return Choice(replace(unmuted, redact=unmuted.redact or left.unmuted.redact), asked.muted or left.muted)
 
 
+_FORMAT = Format(Handover)
+
+
 def _path() -> Path:
     return runtime_folder() / "treatment.json"
 
 
 def write_handover(handover: Handover) -> None:
     with atomically(_path(), overwrite=True, mode=0o600) as partial:
-        partial.write_text(json.dumps({"version": _VERSION} | dataclasses.asdict(handover)), "utf-8")
+        partial.write_bytes(_FORMAT.encode(handover))
 
 
 def read_handover(asked: Choice) -> Handover | None:
     """One that can't be read might have said anything, so it counts as what is `asked` for, but muted."""
     try:
-        stored = json.loads(_path().read_bytes())
-        fields = stored["choice"]["unmuted"]
-        unmuted = Treatment.checked(fields["level"], fields["voice"], fields["keeps"], fields["redact"])
-        if stored["version"] == _VERSION:
-            return Handover(Choice(unmuted, stored["choice"]["muted"]), stored["microphone"], stored["given"])
+        return _FORMAT.decode(_path().read_bytes(), _path(), remedy="")
     except FileNotFoundError:
         return None
-    except (ValueError, LookupError, TypeError):
-        pass
-    return Handover(replace(asked, muted=True), None, "")
+    except UserError:
+        return Handover(replace(asked, muted=True), None, Overrides())
 
 
 def remove_handover() -> None:

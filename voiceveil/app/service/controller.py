@@ -58,8 +58,9 @@ class Controller:
     def start(self, apply: Callable[[Plan, bool], None]) -> None:
         """`apply` gets the plan and whether it is muted, now and at each change."""
         self._apply = apply
-        if self.choice == Choice.from_settings(self.settings, Overrides()) and self.microphone is None:
-            remove_handover()
+        nothing_given = self._options.overrides == Overrides() and self.microphone is None
+        if nothing_given and self.choice == Choice.from_settings(self.settings, Overrides()):
+            remove_handover()  # the settings say it all
         else:
             self._write_handover()
         self._apply(self.plan, self.choice.muted)
@@ -170,7 +171,7 @@ class Controller:
 
     def _write_handover(self) -> None:
         try:
-            write_handover(Handover.of(self.choice, self.microphone, self._options.overrides))
+            write_handover(Handover(self.choice, self.microphone, self._options.overrides))
         except OSError as error:
             # An older note would be taken for the user's last word.
             remove_handover()

@@ -182,12 +182,15 @@ def save_settings(**changes: str | bool) -> None:
 def settle_settings() -> tuple[Settings, str | None]:
     """For a filter that takes the settings up: mends a file that has lost lines, and says so. Keeps a copy of it."""
     document, lost = _read_whole()
-    if document.as_string():
-        with contextlib.suppress(OSError, UserError), _locked():  # the folder may be read-only
-            document, lost = _read_whole()
-            if lost:
-                _write(settings_path(), document)
-            _write(_copy_path(), document)
+    # The folder may be read-only, and then what was lost is put back at each start.
+    with contextlib.suppress(OSError, UserError):
+        copied = _copy_path().read_text("utf-8", "replace") if _copy_path().exists() else ""
+        if lost or document.as_string() not in ("", copied):
+            with _locked():
+                document, lost = _read_whole()
+                if lost:
+                    _write(settings_path(), document)
+                _write(_copy_path(), document)
     restored = ", ".join(f"{key} = {tomlkit.item(document[key]).as_string()}" for key in lost)
     notice = f"{settings_path()} was emptied or cut short. These hold until you change them: {restored}."
     return _as_settings(document), notice if lost else None
