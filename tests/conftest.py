@@ -4,7 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from benchmarks.testbed.sound_server import Desktop
+from benchmarks.testbed.sound_server import NEWER_PIPEWIRE, NEWER_PIPEWIRE_FOLDER, NOT_INSTALLED, SERVERS, Desktop
 from tests.speech import reading
 from voiceveil.models import encoder, hub
 from voiceveil.models.draw import Draw
@@ -31,8 +31,10 @@ def speech():
     return reading()
 
 
-@pytest.fixture(params=["pulse", "pipewire"])
+@pytest.fixture(params=SERVERS)
 def desktop(request):
+    if request.param == NEWER_PIPEWIRE and not NEWER_PIPEWIRE_FOLDER.exists():
+        pytest.skip(NOT_INSTALLED)
     with Desktop(request.param) as started:
         yield started
 
@@ -50,12 +52,22 @@ def bare():
         yield started
 
 
+def _become_user(desktop, monkeypatch):
+    for name, value in (desktop.own_variables | {"PATH": desktop.env["PATH"]}).items():
+        monkeypatch.setenv(name, value)
+    return desktop
+
+
 @pytest.fixture
 def as_user(bare, monkeypatch):
     """Gives this process the folders of `bare`'s user."""
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"):
-        monkeypatch.setenv(name, bare.env[name])
-    return bare
+    return _become_user(bare, monkeypatch)
+
+
+@pytest.fixture
+def as_desktop_user(desktop, monkeypatch):
+    """Gives this process the folders and the sound server of `desktop`'s user."""
+    return _become_user(desktop, monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.material.corpus import RATE_HZ, load_speech
 from benchmarks.measures.signals import waveform_match
-from benchmarks.testbed.sound_server import Desktop, wait_until
+from benchmarks.testbed.sound_server import SERVERS, Desktop, wait_until
 
 # Plays what it records, so that it can be listened to from outside.
 _PAGE = """<audio autoplay></audio><script>
@@ -28,7 +28,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
     speech = load_speech(parser.parse_args().speech, 4)
-    for server in ("pulse", "pipewire"):
+    for server in SERVERS:
         with Desktop(server) as desktop:
             _listen(desktop, speech)
 
@@ -56,7 +56,7 @@ def _listen(desktop: Desktop, speech: np.ndarray) -> None:
         report("filter frozen and its microphone unloaded")
     desktop.wait_for("protecting")
     report("filter awake again")
-    service.kill()
+    desktop.kill_filter(service)
     report("filter killed")
     desktop.voiceveil("release", "--force", check=True)
     report("released, so the raw voice is expected")

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.live.memory import memory_mb
 from benchmarks.material.corpus import RATE_HZ, load_speech
 from benchmarks.measures.signals import delay_ms
-from benchmarks.testbed.sound_server import Desktop, Recorder
+from benchmarks.testbed.sound_server import SERVERS, Desktop, Recorder
 
 _TRIAL_S = 28
 
@@ -41,20 +41,10 @@ def _mute_ms(desktop: Desktop, veiled: Recorder) -> float:
     return 1000 * (heard_at + np.flatnonzero(heard)[-1] / RATE_HZ - asked_at)
 
 
-def _default_change_ms(desktop: Desktop, veiled: Recorder) -> float:
-    """How much raw sound an app gets when the real microphone is made the default, with the filter muted."""
-    desktop.start_playing(np.random.default_rng(0).normal(0, 0.1, 2 * RATE_HZ))
-    time.sleep(0.5)
-    veiled.forget()
-    desktop.pactl("set-default-source", "mic")
-    time.sleep(2)
-    return 1000 * np.count_nonzero(veiled.samples()) / RATE_HZ
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="a part of LibriSpeech")
-    parser.add_argument("--server", choices=["pulse", "pipewire"], default="pulse")
+    parser.add_argument("--server", choices=SERVERS, default="pulse")
     parser.add_argument("--minutes", type=float, default=2)
     parser.add_argument("--level", default="veil")
     args = parser.parse_args()
@@ -77,7 +67,6 @@ def main() -> None:
             f"{desktop.status()['dropouts']} dropouts"
         )
         print(f"a mute takes hold in {max(_mute_ms(desktop, veiled) for _ in range(5)):.0f} ms at worst, of 5")
-        print(f"a new default leaks {max(_default_change_ms(desktop, veiled) for _ in range(5)):.0f} ms at worst")
 
 
 if __name__ == "__main__":

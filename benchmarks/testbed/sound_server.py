@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -19,8 +20,26 @@ from pathlib import Path
 
 import numpy as np
 
+from voiceveil.app.control.supervision import SupervisedFilter
+from voiceveil.app.store.record_file import RecordFile
+from voiceveil.platform.processes import Process
+
 RATE_HZ = 16_000
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+# "pipewire" is the system's own. `.ci/install-newer-pipewire` installs the third.
+NEWER_PIPEWIRE = "pipewire-1.4"
+SERVERS = ("pulse", "pipewire", NEWER_PIPEWIRE)
+NEWER_PIPEWIRE_FOLDER = _CACHE / "voiceveil-tests" / NEWER_PIPEWIRE
+NOT_INSTALLED = "PipeWire 1.4 is not installed. Run .ci/install-newer-pipewire."
 _RAW = ["--raw", "--format=float32le", f"--rate={RATE_HZ}", "--channels=1"]
+_PINNED_RECORDER = f"""
+import os, sys
+from voiceveil.platform.pulse_streams import PulseSource
+PulseSource._check = lambda self: None  # it takes whichever source it is given
+source = PulseSource(sys.argv[1], {RATE_HZ}, sys.argv[2], "1")
+while True:
+    os.write(1, source.read(1).tobytes())
+"""
 
 
 def wait_until(condition: Callable[[], object], timeout_s: float = 20) -> object:
@@ -30,6 +49,10 @@ def wait_until(condition: Callable[[], object], timeout_s: float = 20) -> object
             raise TimeoutError(f"still waiting after {timeout_s} s")
         time.sleep(0.03)
     return result
+
+
+def _aux_map(channels: int) -> str:
+    return ",".join(f"aux{number}" for number in range(channels))
 
 
 class Recorder:
@@ -56,7 +79,7 @@ class Recorder:
 
 
 class Desktop:
-    """A user's folders and processes, kept apart. `kind` is "pulse", "pipewire", or None for no server."""
+    """A user's folders and processes, kept apart. `kind` is one of `SERVERS`, or None for no server."""
 
     def __init__(self, kind: str | None) -> None:
         self.kind = kind
@@ -67,15 +90,21 @@ class Desktop:
             for name, value in os.environ.items()
             if not name.startswith(("PULSE", "PIPEWIRE", "DISPLAY", "WAYLAND", "QT_"))
         }
-        self.env |= {f"XDG_{name}_HOME": str(self.folder / name.lower()) for name in ("CONFIG", "STATE", "DATA")}
-        self.env |= {"XDG_RUNTIME_DIR": str(self.folder), "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.folder}/bus"}
-        self.env |= {"PULSE_SERVER": f"unix:{self.folder}/pulse/native"}
+        self.own_variables = {
+            **{f"XDG_{name}_HOME": str(self.folder / name.lower()) for name in ("CONFIG", "STATE", "DATA")},
+            "XDG_RUNTIME_DIR": str(self.folder),
+            "DBUS_SESSION_BUS_ADDRESS": f"unix:path={self.folder}/bus",
+            "PULSE_SERVER": f"unix:{self.folder}/pulse/native",
+            "PULSE_CONFIG_PATH": f"{self.folder}/config/pulse",
+        }
+        self.env |= self.own_variables
         self.log = self.folder / "log"
         self._processes: list[subprocess.Popen] = []
         self._server: list[subprocess.Popen] = []
 
     def __enter__(self) -> "Desktop":
         if self.kind:
+            self._configure_server()
             self.start("dbus-daemon", "--session", f"--address={self.env['DBUS_SESSION_BUS_ADDRESS']}")
             wait_until((self.folder / "bus").exists)
             self.start_server()
@@ -85,6 +114,11 @@ class Desktop:
         for process in reversed(self._processes):
             process.kill()
             process.wait()
+        # The guard and a filter that it has restarted would each start the other again.
+        (self.folder / "state/voiceveil/guard.json").unlink(missing_ok=True)
+        for find in (self.guard, self.supervised_filter):
+            if detached := find():
+                detached.kill()
         self._folder.cleanup()
 
     def start(self, *command: object, **options: object) -> subprocess.Popen:
@@ -101,10 +135,19 @@ class Desktop:
     def pactl(self, *arguments: object) -> str:
         return self.run("pactl", *arguments, check=True).stdout.strip()
 
-    def start_server(self) -> None:
+    def _configure_server(self) -> None:
+        """Through the user's folder, so that the server also reads what voiceveil puts there."""
         if self.kind == "pulse":
-            flags = ["-n", "--exit-idle-time=-1", "--realtime=no", "--use-pid-file=no"]
-            self._server = [self.start("pulseaudio", *flags, "-L", "module-native-protocol-unix")]
+            (self.folder / "config/pulse").mkdir(parents=True)
+            (self.folder / "config/pulse/default.pa").write_text("load-module module-native-protocol-unix\n")
+        elif self.kind == NEWER_PIPEWIRE:
+            assert NEWER_PIPEWIRE_FOLDER.exists(), NOT_INSTALLED
+            self.env["PATH"] = f"{NEWER_PIPEWIRE_FOLDER / 'launchers'}:{self.env['PATH']}"
+            shutil.copytree(NEWER_PIPEWIRE_FOLDER / "usr/share/pipewire", self.folder / "config/pipewire")
+
+    def start_server(self, choose_defaults: bool = True) -> None:
+        if self.kind == "pulse":
+            self._server = [self.start("pulseaudio", "--exit-idle-time=-1", "--realtime=no", "--use-pid-file=no")]
         else:
             self._server = [self.start("pipewire")]
             wait_until((self.folder / "pipewire-0").exists)
@@ -113,23 +156,44 @@ class Desktop:
         for sink in ("speakers", "room"):
             self.pactl("load-module", "module-null-sink", f"sink_name={sink}", "norewinds=1")
         self.plug_in("mic")
+        if not choose_defaults:
+            return
         for kind, name in (("sink", "speakers"), ("source", "mic")):
             wait_until(lambda kind=kind, name=name: self.run("pactl", f"set-default-{kind}", name).returncode == 0)
-        wait_until(lambda: self.pactl("get-default-source") in ("mic", "voiceveil"))
+        wait_until(lambda: self.pactl("get-default-source").startswith(("mic", "voiceveil")))
 
     def stop_server(self) -> None:
         for process in reversed(self._server):
             process.terminate()
             process.wait()
 
-    def plug_in(self, name: str, *settings: str) -> None:
-        self.pactl("load-module", "module-remap-source", "master=room.monitor", f"source_name={name}", *settings)
+    def restart_server(self) -> None:
+        self.stop_server()
+        self.start_server(choose_defaults=False)
+        wait_until(lambda: self.run("pactl", "get-default-source").stdout.startswith(("mic", "voiceveil")))
+
+    def plug_in(self, name: str, *settings: str, master: str = "room") -> None:
+        self.pactl("load-module", "module-remap-source", f"master={master}.monitor", f"source_name={name}", *settings)
         wait_until(lambda: f"\t{name}\t" in self.pactl("list", "short", "sources"))
+
+    def plug_in_interface(self, channels: int) -> None:
+        """The source "interface", which hears what is played into the sink "inputs"."""
+        shape = [f"channels={channels}", f"channel_map={_aux_map(channels)}"]
+        self.pactl("load-module", "module-null-sink", "sink_name=inputs", "norewinds=1", *shape)
+        self.plug_in("interface", *shape, f"master_channel_map={_aux_map(channels)}", master="inputs")
+
+    def stream_index(self, kind: str, app: str) -> str | None:
+        """`kind` is "sink-inputs" or "source-outputs"."""
+        streams = json.loads(self.pactl("--format=json", "list", kind))
+        return next((str(each["index"]) for each in streams if each["properties"].get("application.name") == app), None)
 
     def unload(self, argument: str) -> None:
         """Unloads the module that has this argument."""
         lines = self.pactl("list", "short", "modules").splitlines()
         self.pactl("unload-module", next(line.split()[0] for line in lines if argument in line.split()))
+
+    def unload_feed(self) -> None:
+        self.unload("sink_name=voiceveil_feed" if self.kind == "pulse" else "latency_msec=0")
 
     def voiceveil(self, *arguments: object, **options: object) -> subprocess.CompletedProcess:
         return self.run(sys.executable, "-m", "voiceveil", *arguments, **options)
@@ -174,30 +238,66 @@ class Desktop:
         self.wait_for(state)
         return process
 
-    def record(self, source: str | None = None, name: str = "Calling app") -> Recorder:
+    def collect_notices(self) -> Path:
+        """Gives the file in which the desktop notices of all processes that start from now on are listed."""
+        notices, program = self.folder / "notices", self.folder / "notify-send"
+        program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$*" >> {notices}')
+        program.chmod(0o755)
+        notices.touch()
+        self.env["PATH"] = f"{self.folder}:{self.env['PATH']}"
+        return notices
+
+    def start_guard(self, **options: object) -> None:
+        """With no filter, as after `voiceveil stop`."""
+        start = "from voiceveil.app.audio.guard_control import start_guard; start_guard()"
+        self.run(sys.executable, "-c", start, check=True, **options)
+        wait_until((self.folder / "config/autostart/voiceveil-guard.desktop").exists)
+
+    def guard(self) -> Process | None:
+        note = self.folder / "voiceveil/guard-process.json"
+        return RecordFile(note, Process).read()
+
+    def supervised_filter(self) -> Process | None:
+        supervised = RecordFile(self.folder / "voiceveil/supervised.json", SupervisedFilter).read()
+        return supervised.process if supervised else None
+
+    def kill_filter(self, process: subprocess.Popen) -> None:
+        """And keeps the guard from starting it again."""
+        (self.folder / "voiceveil/supervised.json").unlink(missing_ok=True)
+        process.kill()
+        process.wait()
+
+    def record(self, source: str | None = None, name: str = "Calling app", pinned: bool = False) -> Recorder:
+        """A `pinned` app tells the server never to move it."""
         device = [f"--device={source}"] if source else []
         command = ["parec", *_RAW, "--latency-msec=10", f"--client-name={name}", *device]
+        if pinned:
+            command = [sys.executable, "-c", _PINNED_RECORDER, source, name]
         recorder = Recorder(self.start(*command, stdout=subprocess.PIPE))
         wait_until(lambda: len(recorder.samples()))
         return recorder
 
     def start_playing(self, audio: np.ndarray, sink: str = "room") -> subprocess.Popen:
+        """A column for each channel goes to the inputs of an interface."""
+        shape = [f"--channels={audio.shape[1]}", f"--channel-map={_aux_map(audio.shape[1])}"] if audio.ndim > 1 else []
         with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
             file.write(audio.astype("<f4").tobytes())
-        return self.start("pacat", *_RAW, "--latency-msec=100", f"--device={sink}", file.name)
+        return self.start("pacat", *_RAW, *shape, "--latency-msec=100", f"--device={sink}", file.name)
 
     def play(self, audio: np.ndarray, sink: str = "room") -> None:
         """Returns once its last word has had the time to come through."""
-        self.start_playing(np.pad(audio, (RATE_HZ // 5, RATE_HZ // 2)), sink).wait()
+        before, after = (np.zeros((count, *audio.shape[1:])) for count in (RATE_HZ // 5, RATE_HZ // 2))
+        self.start_playing(np.concatenate([before, audio, after]), sink).wait()
 
     @contextlib.contextmanager
-    def frozen(self, *processes: subprocess.Popen):
+    def frozen(self, *processes: subprocess.Popen | Process):
         """With no processes named, everything stands still, as when the computer sleeps."""
-        processes = processes or tuple(self._processes)
+        processes = processes or [process for process in self._processes if process.poll() is None]
         for process in processes:
-            process.send_signal(signal.SIGSTOP)
+            os.kill(process.pid, signal.SIGSTOP)
         try:
             yield
         finally:
             for process in processes:
-                process.send_signal(signal.SIGCONT)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(process.pid, signal.SIGCONT)

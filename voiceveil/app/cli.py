@@ -12,7 +12,7 @@ from voiceveil.errors import UserError, explain, is_bug
 
 _COMMANDS = (
     *(live.run, live.status, live.level, live.voice, live.keep, live.toggle, live.stop),
-    *(devices.reroute, devices.release, devices.devices, devices.doctor, devices.autostart),
+    *(devices.reroute, devices.allow, devices.release, devices.devices, devices.doctor, devices.autostart),
     *(
         file.file,
         audit.audit,

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voiceveil.app.control import client
+from voiceveil.app.audio.audience import current_status
+from voiceveil.app.audio.guard_process import running_guard
+from voiceveil.app.audio.guard_record import load_record
+from voiceveil.app.control.status import RESTING, State
 from voiceveil.app.data.inventory import take_inventory
 from voiceveil.app.store import vault
+from voiceveil.app.store.allowed_apps import allowed_apps
 from voiceveil.app.store.settings import load_settings, settings_path
-from voiceveil.errors import UserError
+from voiceveil.errors import UserError, explain
 from voiceveil.filter import Filter
+from voiceveil.levels import Level
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
 from voiceveil.words.catalog import needed_files
@@ -25,8 +30,12 @@ _TONE_HZ, _TONE_LEVEL = 9_000, 0.01
 @dataclass(frozen=True)
 class Finding:
     topic: str
-    passed: bool
     text: str
+    error: type[Exception] | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.error is None
 
 
 def _settings() -> str:
@@ -42,7 +51,7 @@ def _models() -> str:
 
 def _words() -> str:
     settings = load_settings()
-    if "words" not in (settings.level, settings.when_others_heard):
+    if Level.WORDS not in (settings.level, settings.when_others_heard):
         return "not in use"
     for file in needed_files(settings.words, settings.voice):
         file.path()
@@ -70,21 +79,24 @@ def _speed() -> str:
 
 
 def _microphone() -> str:
-    system, settings = sound_system(), load_settings()
-    routing = system.keep_routing(settings.input or None, settings.last_input, virtual=False)
-    if routing.problem or not routing.microphone:
-        raise DeviceError(routing.problem)
-    with contextlib.closing(system.open_source(routing.microphone, _RATE_HZ)) as source:
-        if not len(source.read(3)):
-            raise DeviceError(f"{routing.microphone} gives no samples. Plug it in again.")
-    if routing.raw_listeners:
-        raise DeviceError(f"it is recorded directly by {', '.join(routing.raw_listeners)}. Run `voiceveil reroute`.")
+    settings = load_settings()
+    with contextlib.closing(sound_system()) as system:
+        routing = system.routing(settings.input or None, settings.last_input, allowed=allowed_apps())
+        if routing.problem or not routing.microphone:
+            raise DeviceError(routing.problem)
+        with contextlib.closing(system.open_source(routing.microphone, _RATE_HZ)) as source:
+            if not len(source.read(3)):
+                raise DeviceError(f"{routing.microphone} gives no samples. Plug it in again.")
+    if routing.audience.raw_listeners:
+        raise DeviceError(
+            f"it is recorded directly by {', '.join(routing.audience.raw_listeners)}. Run `voiceveil reroute`."
+        )
     return routing.microphone
 
 
 def _virtual_microphone() -> str:
-    system = sound_system()
     with (
+        contextlib.closing(sound_system()) as system,
         system.virtual_ends() as (feed, microphone),
         contextlib.closing(system.open_source(microphone, _RATE_HZ)) as source,
         contextlib.closing(system.open_sink(feed, _RATE_HZ)) as sink,
@@ -101,9 +113,25 @@ def _virtual_microphone() -> str:
     raise DeviceError(f"a test tone did not come through. In the sound settings, unmute {feed} and {microphone}.")
 
 
+def _sound_system() -> str:
+    with contextlib.closing(sound_system()) as system:
+        return system.name()
+
+
+def _guard() -> str:
+    if not load_record():
+        return "off duty until `voiceveil run`"
+    if not running_guard():
+        raise UserError(
+            "it has ended, so apps can choose a real microphone. Run `voiceveil run` or `voiceveil reroute`."
+        )
+    return "it keeps the routing until `voiceveil release`"
+
+
 def _service() -> str:
-    status = client.current_status()
-    if status.state in ("failed", "exposed", "no_input"):
+    status = current_status()
+    is_trouble = status.state in (State.FAILED, State.EXPOSED, State.NO_INPUT) and status.problem != RESTING
+    if is_trouble:
         raise UserError(status.sentence())
     return status.sentence()
 
@@ -115,13 +143,14 @@ def examine() -> Iterator[Finding]:
         "words": _words,
         "personal data": _data,
         "speed": _speed,
-        "sound system": lambda: sound_system().name(),
+        "sound system": _sound_system,
         "microphone": _microphone,
         "virtual microphone": _virtual_microphone,
+        "guard": _guard,
         "service": _service,
     }
     for topic, check in checks.items():
         try:
-            yield Finding(topic, True, check())
+            yield Finding(topic, check())
         except Exception as error:
-            yield Finding(topic, False, str(error))
+            yield Finding(topic, explain(error), type(error))

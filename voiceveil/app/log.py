@@ -8,7 +8,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
 
-from voiceveil.app.control.client import runtime_folder
+from voiceveil.app.store.folders import runtime_folder
 
 _LARGEST_FILE_BYTES = 100_000
 _logger = logging.getLogger("voiceveil")

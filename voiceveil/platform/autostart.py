@@ -79,3 +79,12 @@ def set_launcher(on: bool, command: list[str], icon: Path) -> None:
         _write(launcher_path(), _desktop_entry(command, icon))
     else:
         launcher_path().unlink(missing_ok=True)
+
+
+def set_guard_entry(command: list[str] | None) -> None:
+    """Has the desktop start the guard at each login, or with None no longer."""
+    path = platformdirs.user_config_path() / "autostart/voiceveil-guard.desktop"
+    if command:
+        _write(path, _desktop_entry(command, Path("audio-input-microphone")))
+    else:
+        path.unlink(missing_ok=True)

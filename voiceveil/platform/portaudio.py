@@ -4,19 +4,21 @@ The streams are PortAudio's blocking ones, whose callbacks and ring buffers are 
 """
 
 import contextlib
+import math
 import sys
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
 import sounddevice
 
+from voiceveil.platform.channel_choice import ChannelChoice, find_channel
 from voiceveil.platform.ports import (
     BLOCK_S,
-    FILTER_TITLE,
+    CHECK_CLIENT,
     NO_LOUDSPEAKER,
     Device,
     DeviceError,
@@ -36,6 +38,8 @@ _CABLE_ADVICE = {
     "linux": "Start PipeWire or PulseAudio, or run `sudo modprobe snd-aloop`",
 }
 _LATENCY_S = 0.03
+# ALSA's plug-in devices take any number of channels, and claim to have at least this many.
+_ANY_CHANNELS = 32 if sys.platform == "linux" else math.inf
 
 
 @contextlib.contextmanager
@@ -74,8 +78,10 @@ class _Stream:
         device = _devices(direction).get(name)
         if device is None:
             raise DeviceError(f"The device {name} is gone. Plug it in again.")
+        self._channels = device[f"max_{direction}_channels"]
         # A cable's far end is stereo, and an app may listen to either side.
-        self._channels = 1 if direction == "input" else min(2, device["max_output_channels"])
+        if direction == "output" or self._channels >= _ANY_CHANNELS:
+            self._channels = min(2, self._channels)
         settings = sounddevice.WasapiSettings(auto_convert=True) if "WASAPI" in _host()["name"] else None
         kind = sounddevice.InputStream if direction == "input" else sounddevice.OutputStream
         with _translated(name):
@@ -91,12 +97,21 @@ class _Stream:
 class PortAudioSource(_Stream):
     latency_s = _LATENCY_S
 
+    def __init__(self, name: str, rate_hz: int, channel: str | None) -> None:
+        super().__init__(name, "input", rate_hz)
+        try:
+            fixed = find_channel(channel, [""] * self._channels, name) if channel else None
+        except DeviceError:
+            self.close()
+            raise
+        self._choice = ChannelChoice(self._channels, rate_hz, fixed)
+
     def read(self, timeout_s: float) -> Samples:
         deadline = time.monotonic() + timeout_s
         with _translated(self._name):
             while not (count := self._stream.read_available) and time.monotonic() < deadline:
                 time.sleep(BLOCK_S / 4)
-            return np.asarray(self._stream.read(count)[0][:, 0] if count else [], np.float32)
+            return self._choice.process(self._stream.read(count)[0]) if count else np.zeros(0, np.float32)
 
 
 class PortAudioSink(_Stream):
@@ -151,7 +166,9 @@ class PortAudioSystem:
         # VB-Cable names its ends apart, snd-aloop joins device 0 to device 1, and BlackHole is one device.
         yield feed, feed.replace("CABLE Input", "CABLE Output").replace(" (0)", " (1)")
 
-    def keep_routing(self, wanted: str | None, last: str | None, virtual: bool) -> Routing:
+    def routing(
+        self, wanted: str | None, last: str | None, virtual: bool = False, allowed: Collection[str] = ()
+    ) -> Routing:
         with self._lock:
             if not self._streams:
                 # PortAudio lists devices only when it starts, and may restart only while nothing is open.
@@ -162,12 +179,12 @@ class PortAudioSystem:
     def wait(self, timeout_s: float) -> None:
         time.sleep(timeout_s)
 
-    def open_source(self, name: str, rate_hz: int) -> Source:
+    def open_source(self, name: str, rate_hz: int, client: str = CHECK_CLIENT, channel: str | None = None) -> Source:
         with self._lock:
-            self._streams.add(source := PortAudioSource(name, "input", rate_hz))
+            self._streams.add(source := PortAudioSource(name, rate_hz, channel))
         return source
 
-    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
+    def open_sink(self, name: str, rate_hz: int, client: str = CHECK_CLIENT) -> Sink:
         with self._lock:
             self._streams.add(sink := PortAudioSink(name, "output", rate_hz))
         return sink

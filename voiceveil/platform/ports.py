@@ -1,6 +1,7 @@
 """What the service needs from any sound system."""
 
 import unicodedata
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
@@ -13,7 +14,10 @@ Samples: TypeAlias = "NDArray[np.float32]"
 BLOCK_S = 0.01
 # Input older than this is dropped, which is what keeps the delay from creeping up after a stall.
 STALE_S = 0.1
-FILTER_TITLE, MASKING_TITLE = "privacy filter", "masking sound"
+# WirePlumber restores a stream's mute and volume by its client's name, so each kind of stream has its own.
+FILTER_CLIENT, MASKING_CLIENT = "voiceveil filter", "voiceveil masking sound"
+ECHO_CLIENT, CHECK_CLIENT = "voiceveil echo canceller", "voiceveil sound check"
+OWN_CLIENTS = (FILTER_CLIENT, MASKING_CLIENT, ECHO_CLIENT, CHECK_CLIENT)
 NO_LOUDSPEAKER = "The default output is not a loudspeaker. Choose one, or headphones, in the sound settings."
 
 
@@ -50,19 +54,38 @@ class Device:
 
 
 @dataclass(frozen=True)
+class Audience:
+    """The apps that record, by what they hear, and the `intruders` that play into the virtual microphone."""
+
+    listeners: tuple[str, ...] = ()
+    raw_listeners: tuple[str, ...] = ()
+    allowed_listeners: tuple[str, ...] = ()
+    silenced_listeners: tuple[str, ...] = ()
+    intruders: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Routing:
-    """The devices to use now. `problem` says why there is no microphone, and `usual` is the system's own choice."""
+    """The devices to use now. `usual` is the system's own choice of microphone.
+
+    `problem` says why there is no microphone, and `blockage` why the filter's sound does not get through.
+    `unused` means that nothing records the virtual microphone. `listener_streams` change with each new call.
+    """
 
     microphone: str | None = None
     loudspeaker: str | None = None
-    raw_listeners: tuple[str, ...] = ()
+    audience: Audience = Audience()
     problem: str | None = None
+    blockage: str | None = None
     usual: str | None = None
     only_masking_plays: bool = False
+    is_bluetooth: bool = False
+    unused: bool = False
+    listener_streams: tuple[int, ...] = ()
 
 
 class SoundSystem(Protocol):
-    """Raises DeviceError. `keep_routing` and `wait` run on one thread, and the streams on another."""
+    """Raises DeviceError. `routing` and `wait` run on one thread, and the streams on another."""
 
     def name(self) -> str: ...
 
@@ -81,16 +104,21 @@ class SoundSystem(Protocol):
     def virtual_ends(self) -> AbstractContextManager[tuple[str, str]]:
         """That output, and the microphone that it is heard on. What is set up for the purpose is removed again."""
 
-    def keep_routing(self, wanted: str | None, last: str | None, virtual: bool) -> Routing:
-        """Picks the `wanted` microphone or a default one. With `virtual`, repairs the virtual microphone too."""
+    def routing(
+        self, wanted: str | None, last: str | None, virtual: bool = False, allowed: Collection[str] = ()
+    ) -> Routing:
+        """Picks the `wanted` microphone or a default one, and changes nothing.
+
+        `virtual` says that the output is the virtual microphone. The `allowed` apps may hear the real voice.
+        """
 
     def wait(self, timeout_s: float) -> None:
         """Returns early if a device changes."""
 
-    def open_source(self, name: str, rate_hz: int) -> Source: ...
+    def open_source(self, name: str, rate_hz: int, client: str = CHECK_CLIENT, channel: str | None = None) -> Source:
+        """A sound server lists the stream under the `client`'s name. With no `channel`, it finds the voice's."""
 
-    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
-        """A sound server lists the stream under its `title`."""
+    def open_sink(self, name: str, rate_hz: int, client: str = CHECK_CLIENT) -> Sink: ...
 
 
 def choose_microphone(devices: list[Device], wanted: str | None, default: str | None, last: str | None) -> Routing:

@@ -1,17 +1,14 @@
-"""PulseAudio, and PipeWire through its PulseAudio server: who records what, and which devices to use."""
+"""The sound system of PulseAudio, and of PipeWire through its PulseAudio server."""
 
 import contextlib
-import os
-from collections.abc import Iterator
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
-
-import pulsectl
 
 from voiceveil.platform import virtual_mic
+from voiceveil.platform.exposure import Exposure, is_own, microphones, usual_microphone
 from voiceveil.platform.ports import (
-    FILTER_TITLE,
-    MASKING_TITLE,
+    CHECK_CLIENT,
+    MASKING_CLIENT,
     NO_LOUDSPEAKER,
     Device,
     DeviceError,
@@ -20,149 +17,89 @@ from voiceveil.platform.ports import (
     Source,
     choose_microphone,
 )
-from voiceveil.platform.pulse_streams import CLIENT_NAME, PulseSink, PulseSource
-
-_ERRORS = (pulsectl.PulseError, pulsectl.PulseDisconnected)
-
-
-def _is_microphone(source: Any) -> bool:
-    return not virtual_mic.is_ours(source.name) and not source.name.endswith(".monitor")
+from voiceveil.platform.sound_graph import Kind, Node, SoundGraph
+from voiceveil.platform.sound_server import SoundServer
 
 
-def _app_name(recorder: Any) -> str:
-    name = recorder.proplist.get("application.name") or recorder.name or "an unnamed app"
-    return "".join(character if character.isprintable() else " " for character in name)[:80]
+def _devices(nodes: list[Node]) -> list[Device]:
+    return [Device(node.name, node.description) for node in nodes]
 
 
-def _is_an_app(recorder: Any) -> bool:
-    """Not one of the server's own filters, a volume meter, or this filter."""
-    properties = recorder.proplist
-    if "node.link-group" in properties or not (properties.get("application.name") or properties.get("client.id")):
-        return False
-    is_meter = recorder.resample_method == "peaks" or properties.get("stream.monitor") == "true"
-    return not is_meter and properties.get("application.name") != CLIENT_NAME
+def _with_loudspeaker(routing: Routing, graph: SoundGraph, microphone: Node) -> Routing:
+    loudspeaker = graph.find(Kind.SINK, graph.default_sink)
+    if not loudspeaker or is_own(loudspeaker):
+        return routing
+    # A "microphone" that merely copies the loudspeaker would be cancelled whole.
+    copies = [link.end for link in graph.links if link.start is loudspeaker and link.end.group]
+    if microphone is loudspeaker or any(copy.group == microphone.group for copy in copies):
+        return routing
+    playing = {link.start.name for link in graph.inputs(loudspeaker)}
+    return replace(routing, loudspeaker=f"{loudspeaker.name}.monitor", only_masking_plays=playing == {MASKING_CLIENT})
 
 
 class PulseSystem:
     def __init__(self) -> None:
-        self._server: pulsectl.Pulse | None = None
-        self._changed = False
-        with self._connected():
-            pass
-
-    @contextlib.contextmanager
-    def _connected(self) -> Iterator[pulsectl.Pulse]:
-        try:
-            if self._server is None:
-                self._server = pulsectl.Pulse(f"{CLIENT_NAME} {os.getpid()}", connect=False)
-                self._server.connect(autospawn=False)
-                self._server.event_mask_set("server", "source", "source_output", "sink_input")
-                self._server.event_callback_set(self._note_change)
-            yield self._server
-        except _ERRORS as error:
-            self.close()
-            raise DeviceError(f"The sound server failed ({error}). Start PipeWire or PulseAudio.") from error
-
-    def _note_change(self, _event: object) -> None:
-        self._changed = True
-        raise pulsectl.PulseLoopStop
+        self.server = SoundServer()
 
     def close(self) -> None:
-        if self._server is not None:
-            self._server.close()
-            self._server = None
+        self.server.close()
 
     def name(self) -> str:
-        with self._connected() as server:
-            return str(server.server_info().server_name)
+        return self.server.name()
 
     def microphones(self) -> list[Device]:
-        with self._connected() as server:
-            return [
-                Device(source.name, source.description) for source in server.source_list() if _is_microphone(source)
-            ]
+        return _devices(microphones(self.server.graph()))
 
     def outputs(self) -> list[Device]:
-        with self._connected() as server:
-            return [Device(s.name, s.description) for s in server.sink_list() if not virtual_mic.is_ours(s.name)]
+        return _devices([node for node in self.server.graph().nodes if node.kind is Kind.SINK and not is_own(node)])
 
     def loudspeaker(self) -> str:
-        with self._connected() as server:
-            name = server.server_info().default_sink_name
+        name = self.server.graph().default_sink
         if not name or virtual_mic.is_ours(name):
             raise DeviceError(NO_LOUDSPEAKER)
-        return str(name)
+        return name
 
     def virtual_output(self) -> str:
         return virtual_mic.FEED
 
-    def has_virtual_microphone(self) -> bool:
-        with self._connected() as server:
-            return virtual_mic.SOURCE in (source.name for source in server.source_list())
+    def virtual_microphone_is_default(self, timeout_s: float) -> bool:
+        return self.server.settles(lambda graph: graph.default_source == virtual_mic.SOURCE, timeout_s)
 
-    @contextlib.contextmanager
-    def virtual_ends(self) -> Iterator[tuple[str, str]]:
-        with self._connected() as server, virtual_mic.on_trial(server) as ends:
-            yield ends
+    def virtual_ends(self) -> contextlib.AbstractContextManager[tuple[str, str]]:
+        return virtual_mic.on_trial(self.server)
 
-    def keep_routing(self, wanted: str | None, last: str | None, virtual: bool) -> Routing:
-        self._changed = False
-        with self._connected() as server:
-            info = server.server_info()
-            if virtual:
-                virtual_mic.ensure(server, info)
-            sources = {source.name: source for source in server.source_list() if not virtual_mic.is_ours(source.name)}
-            playing = [each for each in server.sink_input_list() if not each.corked]
+    def routing(
+        self, wanted: str | None, last: str | None, virtual: bool = False, allowed: Collection[str] = ()
+    ) -> Routing:
+        graph = self.server.graph()
+        devices, usual = _devices(microphones(graph)), usual_microphone(graph, last)
         # A monitor is no microphone, but may be asked for by its full name.
-        devices = [Device(n, s.description) for n, s in sources.items() if _is_microphone(s) or n == wanted]
-        routing = choose_microphone(devices, wanted, info.default_source_name, last)
-        routing = replace(routing, raw_listeners=self.raw_listeners(routing.microphone))
-        if not routing.microphone:
+        if wanted and (monitor := graph.recordable(wanted)) and monitor.kind is Kind.SINK and not is_own(monitor):
+            devices.append(Device(wanted, monitor.description))
+        routing = choose_microphone(devices, wanted, usual.name if usual else None, last)
+        exposure = Exposure(graph, allowed, routing.microphone)
+        streams = tuple(sorted(node.index for node in exposure.listeners()))
+        routing = replace(
+            routing, audience=exposure.audience(), blockage=exposure.blockage(virtual), listener_streams=streams
+        )
+        if not (microphone := graph.recordable(routing.microphone)):
             return routing
-        source, loudspeaker = sources[routing.microphone], f"{info.default_sink_name}.monitor"
-        # A "microphone" that merely copies the loudspeaker would be cancelled whole.
-        if loudspeaker in sources and loudspeaker not in (source.name, source.proplist.get("device.master_device")):
-            titles = {each.name for each in playing if each.sink == sources[loudspeaker].monitor_of_sink}
-            routing = replace(routing, loudspeaker=loudspeaker, only_masking_plays=titles == {MASKING_TITLE})
-        muted = f"The microphone {source.name} is muted in the system's sound settings. Unmute it there."
-        return replace(routing, problem=muted) if source.mute else routing
+        routing = replace(routing, is_bluetooth=microphone.is_bluetooth, unused=virtual and not exposure.is_recorded())
+        if microphone.kind is Kind.SOURCE and microphone.is_silent:
+            muted = f"The microphone {microphone.name} is muted in the system's sound settings. Unmute it there."
+            routing = replace(routing, problem=muted)
+        return _with_loudspeaker(routing, graph, microphone)
 
     def wait(self, timeout_s: float) -> None:
-        with self._connected() as server:
-            if not self._changed:
-                server.event_listen(timeout_s)
+        self.server.wait(timeout_s)
 
-    def _recorders(self, raw: bool, microphone: str | None = None) -> list[Any]:
-        with self._connected() as server:
-            indexes = {
-                source.index
-                for source in server.source_list()
-                if (_is_microphone(source) or source.name == microphone if raw else virtual_mic.is_ours(source.name))
-            }
-            return [each for each in server.source_output_list() if each.source in indexes and _is_an_app(each)]
+    def open_source(self, name: str, rate_hz: int, client: str = CHECK_CLIENT, channel: str | None = None) -> Source:
+        # `voiceveil status` and the guard should not wait for numpy.
+        from voiceveil.platform.pulse_streams import PulseSource
 
-    def raw_listeners(self, microphone: str | None = None) -> tuple[str, ...]:
-        """The apps that record any real microphone directly."""
-        return tuple(sorted(map(_app_name, self._recorders(True, microphone))))
+        return PulseSource(name, rate_hz, client, channel)
 
-    def veiled_listeners(self) -> tuple[str, ...]:
-        return tuple(sorted(map(_app_name, self._recorders(False))))
+    def open_sink(self, name: str, rate_hz: int, client: str = CHECK_CLIENT) -> Sink:
+        from voiceveil.platform.pulse_streams import PulseSink
 
-    def move_raw_listeners(self, microphone: str | None, app: str | None = None) -> None:
-        with self._connected() as server:
-            if not self.has_virtual_microphone():
-                raise DeviceError("There is no virtual microphone to move them to. Start it with `voiceveil run`.")
-            for recorder in self._recorders(True, microphone):
-                if app in (None, _app_name(recorder)):
-                    virtual_mic.move_to_filter(server, recorder)
-
-    def release(self, last: str | None) -> bool:
-        with self._connected() as server:
-            routing = choose_microphone(self.microphones(), None, server.server_info().default_source_name, last)
-            return virtual_mic.remove(server, routing.microphone)
-
-    def open_source(self, name: str, rate_hz: int) -> Source:
-        return PulseSource(name, rate_hz)
-
-    def open_sink(self, name: str, rate_hz: int, title: str = FILTER_TITLE) -> Sink:
-        return PulseSink(name, rate_hz, title)
+        return PulseSink(name, rate_hz, client)

@@ -1,128 +1,164 @@
-"""The virtual microphone on PulseAudio and PipeWire.
+"""The virtual microphone on PulseAudio and PipeWire, and the two silent devices that stand beside it.
 
-It is made of the server's own modules, so it outlives this process and then gives exact silence.
-Beside it stands a second, always silent source, which the server falls back to if the first is unloaded.
-Without that, the server would move every recorder to the real microphone.
+The server itself holds them, so they outlive every process of voiceveil and then give exact silence.
+If the virtual microphone is unloaded, the server moves its apps to the standby source, and not to a real microphone.
+If the last loudspeaker goes, it moves their sound to the standby sink, and not into the feed.
 """
 
 import contextlib
 import re
-import time
 from collections.abc import Iterator
-from typing import Any
 
-import pulsectl
-
+from voiceveil.platform.pipewire import run_tool
 from voiceveil.platform.ports import DeviceError
+from voiceveil.platform.sound_graph import Kind, SoundGraph
+from voiceveil.platform.sound_server import SoundServer
 
 SOURCE, FEED = "voiceveil", "voiceveil_feed"
-FALLBACK, _FALLBACK_FEED = "voiceveil_silence", "voiceveil_silence_feed"
+STANDBY, STANDBY_SINK = "voiceveil_silence", "voiceveil_silence_feed"
 _TRIAL, _TRIAL_FEED = "voiceveil_trial", "voiceveil_trial_feed"
-_NAMES = (SOURCE, FALLBACK, _TRIAL, FEED, _FALLBACK_FEED, _TRIAL_FEED)
-_OUR_MODULE = re.compile(rf"\b(?:sink|source)_name=({'|'.join(_NAMES)})(?:\s|$)")
-_APPEAR_TIMEOUT_S = 2.0
+_NAMES = (SOURCE, STANDBY, _TRIAL, FEED, STANDBY_SINK, _TRIAL_FEED)
+# WirePlumber adds up to 340,000 to the priority of a default that the user chose, and real devices have under 10,000.
+# These gaps are wider, so no choice can put a real microphone above ours, or the feed above another output.
+_PRIORITIES = {
+    SOURCE: 2_000_000,
+    STANDBY: 1_000_000,
+    STANDBY_SINK: -1_000,
+    FEED: -1_000_000,
+    _TRIAL: -1_000_000,
+    _TRIAL_FEED: -1_000_000,
+}
+# PulseAudio ranks devices by what they claim to be: headphones come first, and modems last.
+_PULSE_RANKS = {
+    STANDBY: "device.class=sound device.form_factor=headphone",
+    STANDBY_SINK: "device.class=modem device.bus=pci",
+    FEED: "device.class=modem",
+    _TRIAL: "device.class=modem",
+    _TRIAL_FEED: "device.class=modem",
+}
+_SHAPE = "channels=1 channel_map=mono rate=48000"
+Module = tuple[str, str]
 
 
-def is_ours(name: str) -> bool:
-    return name.removesuffix(".monitor") in _NAMES
+def is_ours(name: str | None) -> bool:
+    return (name or "").removesuffix(".monitor") in _NAMES
 
 
-def _sources(server: pulsectl.Pulse) -> dict[str, Any]:
-    return {source.name: source for source in server.source_list()}
+def _pulse_pair(source: str, sink: str, source_options: str = "") -> list[Module]:
+    def properties(name: str) -> str:
+        return f"'device.description={name} {_PULSE_RANKS.get(name, '')}'"
+
+    # Without norewinds, the null sink adds about 110 ms.
+    sink_arguments = f"sink_name={sink} {_SHAPE} format=float32le norewinds=1 sink_properties={properties(sink)}"
+    source_arguments = f"source_name={source} master={sink}.monitor source_properties={properties(source)}"
+    return [("module-null-sink", sink_arguments), ("module-remap-source", f"{source_arguments} {source_options}")]
 
 
-def _modules(server: pulsectl.Pulse) -> list[tuple[str, int]]:
-    matches = ((_OUR_MODULE.search(module.argument or ""), module.index) for module in server.module_list())
-    return [(match[1], index) for match, index in matches if match]
+def pulse_standby() -> list[Module]:
+    """The source takes a channel that its sink does not have, so it is silent whatever plays there."""
+    return _pulse_pair(STANDBY, STANDBY_SINK, "channels=1 channel_map=mono master_channel_map=aux0 remix=no")
 
 
-def _unload(server: pulsectl.Pulse, name: str) -> None:
-    for module_name, index in _modules(server):
-        if module_name == name:
-            with contextlib.suppress(pulsectl.PulseOperationFailed):  # it went with its master
-                server.module_unload(index)
+def _node_properties(name: str, media_class: str) -> str:
+    return f"node.name={name} node.description={name} media.class={media_class} priority.session={_PRIORITIES[name]}"
 
 
-def _load(server: pulsectl.Pulse, source: str, module: str, arguments: str) -> None:
-    server.module_load(module, arguments)
-    deadline = time.monotonic() + _APPEAR_TIMEOUT_S
-    while source not in _sources(server):
-        if time.monotonic() > deadline:
-            raise DeviceError(f"The sound server did not create {source}. Restart it, and run `voiceveil doctor`.")
-        time.sleep(0.01)
+def pipewire_standby() -> dict[str, str]:
+    """Each node's properties. They belong to PipeWire itself, so they also outlive its PulseAudio server."""
+    null_node = "factory.name=support.null-audio-sink audio.position=[MONO] object.linger=true"
+    classes = {STANDBY: "Audio/Source/Virtual", STANDBY_SINK: "Audio/Sink"}
+    return {name: f"{{ {null_node} {_node_properties(name, media_class)} }}" for name, media_class in classes.items()}
 
 
-def _ensure_pair(server: pulsectl.Pulse, source: str, feed: str, properties: str) -> None:
-    if f"{feed}.monitor" not in _sources(server):
-        _unload(server, source)
-        # Without norewinds, PulseAudio's null sink adds about 110 ms.
-        details = f"device.description={feed} device.class=filter priority.session=0"
-        shape = "channels=1 channel_map=mono rate=48000 format=float32le norewinds=1"
-        _load(server, f"{feed}.monitor", "module-null-sink", f"sink_name={feed} {shape} sink_properties='{details}'")
-    if source not in _sources(server):
-        _unload(server, source)
-        details = f"device.description={source} {properties}"
-        arguments = f"source_name={source} master={feed}.monitor source_properties='{details}'"
-        _load(server, source, "module-remap-source", arguments)
+def _pipewire_pair(source: str, sink: str) -> list[Module]:
+    """One module with both ends, so there is no link between them that the server could make to something else."""
+    ends = (
+        f"source_output_properties='{_node_properties(sink, 'Audio/Sink')}' "
+        f"sink_input_properties='{_node_properties(source, 'Audio/Source')}'"
+    )
+    return [("module-loopback", f"{_SHAPE} latency_msec=0 {ends}")]
 
 
-def _make_default(server: pulsectl.Pulse, name: str) -> None:
-    server.source_default_set(name)
-    deadline = time.monotonic() + _APPEAR_TIMEOUT_S / 4
-    while server.server_info().default_source_name != name and time.monotonic() < deadline:
-        time.sleep(0.005)
+def _unload(server: SoundServer, *names: str) -> bool:
+    """Sources go before their sinks. Returns whether there was anything to unload."""
+    modules, found = server.module_arguments(), False
+    for name in names:
+        for index, arguments in modules.items():
+            if re.search(rf"\b(?:sink_|source_|node\.)name={name}(?:\s|$)", arguments):
+                server.unload_module(index)
+                found = True
+    return found
 
 
-def ensure(server: pulsectl.Pulse, info: Any) -> None:
-    """Creates what is missing, takes the default back, and brings recorders back from the fallback.
+def _has(server: SoundServer, graph: SoundGraph, *names: str) -> bool:
+    """On PipeWire, the devices that voiceveil 0.2.0 left behind have other priorities, and do not count."""
+    devices = [node for node in graph.nodes if node.kind in (Kind.SOURCE, Kind.SINK) and node.name in names]
+    if server.pipewire():
+        devices = [node for node in devices if node.priority == _PRIORITIES[node.name]]
+    return {node.name for node in devices} == set(names)
 
-    It acts on the caller's server `info`. A second look could take back a default that the caller never saw.
-    """
-    sources = _sources(server)
-    on_pipewire = "PipeWire" in info.server_name
-    if not {SOURCE, FALLBACK, f"{FEED}.monitor"} <= sources.keys() or info.default_source_name != SOURCE:
-        if not on_pipewire:
-            # PulseAudio ranks sources by these two properties.
-            _ensure_pair(server, FALLBACK, _FALLBACK_FEED, "device.class=sound device.form_factor=headphone")
-        elif FALLBACK not in sources:
-            details = f"sink_properties='device.description={FALLBACK} priority.session=30000'"
-            arguments = f"sink_name={FALLBACK} media.class=Audio/Source/Virtual channel_map=mono {details}"
-            _load(server, FALLBACK, "module-null-sink", arguments)
-        # PipeWire falls back to the default before the last.
-        _make_default(server, FALLBACK)
-        _ensure_pair(server, SOURCE, FEED, "")
-        _make_default(server, SOURCE)
-        sources = _sources(server)
-    if {SOURCE, FALLBACK} <= sources.keys():
-        for recorder in server.source_output_list():
-            if recorder.source == sources[FALLBACK].index:
-                move_to_filter(server, recorder)
+
+def _wait_for(server: SoundServer, *names: str) -> None:
+    if not server.settles(lambda graph: _has(server, graph, *names)):
+        raise DeviceError(f"The sound server did not create {names[0]}. Restart it, and run `voiceveil doctor`.")
+
+
+def _replace_pair(server: SoundServer, source: str, sink: str, modules: list[Module]) -> None:
+    _unload(server, source, sink)
+    for module in modules:
+        server.load_module(*module)
+    _wait_for(server, source, sink)
+
+
+def _create_pair(server: SoundServer, source: str, sink: str) -> None:
+    _replace_pair(server, source, sink, (_pipewire_pair if server.pipewire() else _pulse_pair)(source, sink))
+
+
+def _create_standby(server: SoundServer, graph: SoundGraph) -> None:
+    if not server.pipewire():
+        _replace_pair(server, STANDBY, STANDBY_SINK, pulse_standby())
+        return
+    for name, properties in pipewire_standby().items():
+        if not _has(server, graph, name):
+            run_tool("pw-cli", "create-node", "adapter", properties)
+    _wait_for(server, STANDBY, STANDBY_SINK)
+    _unload(server, STANDBY)  # 0.2.0 made it as a module
+
+
+def create_missing(server: SoundServer, graph: SoundGraph) -> bool:
+    """Returns whether anything was missing."""
+    has_standby, has_microphone = _has(server, graph, STANDBY, STANDBY_SINK), _has(server, graph, SOURCE, FEED)
+    if not has_standby:
+        _create_standby(server, graph)
+    if not has_microphone:
+        if not server.pipewire():
+            server.set_default(Kind.SOURCE, STANDBY)
+        _create_pair(server, SOURCE, FEED)
+    return not (has_standby and has_microphone)
 
 
 @contextlib.contextmanager
-def on_trial(server: pulsectl.Pulse) -> Iterator[tuple[str, str]]:
+def on_trial(server: SoundServer) -> Iterator[tuple[str, str]]:
     """The virtual microphone if it is there, or else a twin of it that leaves the default alone."""
-    if SOURCE in _sources(server):
+    if server.graph().find(Kind.SOURCE, SOURCE):
         yield FEED, SOURCE
         return
     try:
-        _ensure_pair(server, _TRIAL, _TRIAL_FEED, "device.class=filter priority.session=0")
+        _create_pair(server, _TRIAL, _TRIAL_FEED)
         yield _TRIAL_FEED, _TRIAL
     finally:
-        _unload(server, _TRIAL)
-        _unload(server, _TRIAL_FEED)
+        _unload(server, _TRIAL, _TRIAL_FEED)
 
 
-def move_to_filter(server: pulsectl.Pulse, recorder: Any) -> None:
-    with contextlib.suppress(pulsectl.PulseOperationFailed):  # it has ended, or has pinned itself
-        server.source_output_move(recorder.index, server.get_source_by_name(SOURCE).index)
-
-
-def remove(server: pulsectl.Pulse, microphone: str | None) -> bool:
-    """Gives the default to `microphone`. Returns whether there was anything to remove."""
-    present = bool(_modules(server))
-    if present and microphone:
-        _make_default(server, microphone)
-    for name in _NAMES:
-        _unload(server, name)
-    return present
+def remove(server: SoundServer, microphone: str | None) -> bool:
+    """Gives the default back, to `microphone` if the user's choice is one of ours. Returns whether any was there."""
+    graph = server.graph()
+    present = {node.name for node in graph.nodes if node.kind in (Kind.SOURCE, Kind.SINK) and is_ours(node.name)}
+    if microphone and is_ours(graph.chosen_source):
+        server.set_default(Kind.SOURCE, microphone)
+    _unload(server, *_NAMES)
+    if server.pipewire():
+        for name in present & {STANDBY, STANDBY_SINK}:
+            run_tool("pw-cli", "destroy", name)
+    server.settles(lambda graph: not is_ours(graph.default_source) and not graph.find(Kind.SOURCE, STANDBY))
+    return bool(present)

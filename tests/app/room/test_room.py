@@ -112,12 +112,11 @@ def test_the_masker_plays_noise_only_while_someone_speaks(desktop):
     assert masker.wait(10) == 0
 
 
-def test_the_echo_canceller_is_told_when_only_masking_plays(desktop, speech, monkeypatch):
-    monkeypatch.setenv("PULSE_SERVER", desktop.env["PULSE_SERVER"])
+def test_the_echo_canceller_is_told_when_only_masking_plays(desktop, as_desktop_user, speech):
     with contextlib.closing(PulseSystem()) as system:
 
         def only_masking():
-            return system.keep_routing(None, None, virtual=False).only_masking_plays
+            return system.routing(None, None).only_masking_plays
 
         assert not only_masking()
         desktop.start(sys.executable, "-m", "voiceveil", "masker")

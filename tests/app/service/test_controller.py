@@ -4,7 +4,6 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from voiceveil.app.control import client
 from voiceveil.app.control.requests import (
     Mute,
     Reload,
@@ -19,6 +18,7 @@ from voiceveil.app.control.requests import (
 )
 from voiceveil.app.service.controller import Controller
 from voiceveil.app.service.options import Microphone, Overrides, RunOptions, VirtualMicrophone
+from voiceveil.app.store.folders import runtime_folder
 from voiceveil.app.store.settings import load_settings, save_settings, settings_path
 from voiceveil.errors import UserError
 from voiceveil.levels import Level
@@ -56,7 +56,7 @@ def start(overrides=None, resume=False, check=lambda _: None, **given):
 @example(Overrides(Level.MASK), [SetLevel(Level.WORDS)])
 @given(OVERRIDES, st.lists(REQUESTS, max_size=4))
 def test_no_restart_after_a_kill_is_weaker_and_a_resumed_one_is_the_same(overrides, changes):
-    for path in (*settings_path().parent.glob("*"), *client.runtime_folder().glob("*")):
+    for path in (*settings_path().parent.glob("*"), *runtime_folder().glob("*")):
         path.unlink()
     killed = start(overrides)
     for request in changes:
@@ -80,7 +80,7 @@ def test_what_was_given_for_one_run_ends_with_stop_or_with_another_level():
 
 @pytest.mark.parametrize("damage", [b"", b"{}", b"\0" * 80, b"[1]"])
 def test_a_damaged_note_of_the_last_run_mutes(damage):
-    (client.runtime_folder() / "treatment.json").write_bytes(damage)
+    (runtime_folder() / "treatment.json").write_bytes(damage)
     assert start().choice.muted and start(level=Level.MASK, resume=True).choice.muted
 
 

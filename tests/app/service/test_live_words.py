@@ -54,7 +54,7 @@ def test_a_frozen_or_dead_recognizer_means_silence_and_says_so(running, speech):
     running.play(speech)
     wait_until(lambda: app.samples().any(), 30)
     worker = Path(f"/proc/{worker_of(running.service)}/cmdline")
-    running.service.kill()
+    running.kill_filter(running.service)
     wait_until(lambda: not worker.exists() or not worker.read_bytes())
 
 

@@ -15,6 +15,7 @@ from benchmarks.testbed.sound_server import wait_until
 from tests.speech import RATE
 from voiceveil.app.control import client
 from voiceveil.app.store.aliases import draw_seed, resolve_voice
+from voiceveil.app.store.folders import runtime_folder
 
 PIPES = ("--input", "-", "--output", "-")
 # An alias keeps its draw, so its samples can be foretold.
@@ -65,7 +66,7 @@ def test_the_service_opens_no_network_connection_and_writes_only_its_lock(bare, 
 
 def test_only_the_user_can_reach_the_socket(service):
     assert Path(client.address()).stat().st_mode & 0o077 == 0
-    assert client.runtime_folder().stat().st_mode & 0o077 == 0
+    assert runtime_folder().stat().st_mode & 0o077 == 0
 
 
 def test_bad_and_flooding_clients_are_refused_and_leave_the_audio_alone(as_user, service, speech):

@@ -7,8 +7,8 @@ from voiceveil.app.tray.application import Application
 
 @pytest.fixture
 def launch(pulse, qtbot, monkeypatch):
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "PULSE_SERVER", "DBUS_SESSION_BUS_ADDRESS"):
-        monkeypatch.setenv(name, pulse.env[name])
+    for name, value in pulse.own_variables.items():
+        monkeypatch.setenv(name, value)
     launched = []
 
     def start():

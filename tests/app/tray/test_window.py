@@ -25,7 +25,7 @@ def test_the_icon_follows_the_service_and_shows_trouble_when_it_freezes_or_dies(
     with pulse.frozen(pulse.service):
         wears("trouble")
     wears("protecting")
-    pulse.service.kill()
+    pulse.kill_filter(pulse.service)
     shows(qtbot, app, "Stopped")
     wears("trouble")
     assert {"Weakly protecting", "Muted", "Protecting", "Failed", "Stopped"} <= set(said)
@@ -55,15 +55,16 @@ def test_lowering_protection_asks_first_while_an_app_records(pulse, app, qtbot):
     shows(qtbot, app, "Muted")
 
 
-def test_each_app_on_the_real_microphone_is_listed_and_moved_by_its_own_button(pulse, app, qtbot):
-    for name in ("<b>One", "Two"):
-        pulse.record("mic", name=name)
-    qtbot.waitUntil(lambda: len(app.line.status.raw_listeners) == 2, **WAIT)
-    shows(qtbot, app, "Exposed")
-    name = app.window.headline.listeners.findChild(QLabel)
-    assert name.text() == "<b>One" and name.textFormat() == Qt.TextFormat.PlainText
-    app.window.headline.listeners.findChild(QPushButton).click()
-    qtbot.waitUntil(lambda: app.line.status.raw_listeners == ("Two",), **WAIT)
+def test_apps_that_a_frozen_guard_leaves_on_the_real_microphone_are_listed_and_moved(pulse, app, qtbot):
+    with pulse.frozen(pulse.guard()):
+        for name in ("<b>One", "Two"):
+            pulse.record("mic", name=name)
+        qtbot.waitUntil(lambda: len(app.line.status.raw_listeners) == 2, **WAIT)
+        shows(qtbot, app, "Exposed")
+        name = app.window.headline.listeners.findChild(QLabel)
+        assert name.text() == "<b>One" and name.textFormat() == Qt.TextFormat.PlainText
+        app.window.headline.listeners.findChild(QPushButton).click()
+        shows(qtbot, app, "Protecting")
 
 
 def test_the_meters_move_and_the_menu_changes_the_voice_and_the_microphone(pulse, app, qtbot, speech):

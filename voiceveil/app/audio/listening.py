@@ -37,7 +37,7 @@ def read_start(path: Path, most_s: float) -> Samples:
 
 def real_microphone(system: SoundSystem, wanted: str | None = None) -> str:
     settings = load_settings()
-    routing = system.keep_routing(wanted or settings.input or None, settings.last_input, virtual=False)
+    routing = system.routing(wanted or settings.input or None, settings.last_input)
     if routing.problem or not routing.microphone:
         raise DeviceError(routing.problem)
     return routing.microphone

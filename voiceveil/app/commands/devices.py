@@ -1,48 +1,53 @@
 """Setting up this machine's sound."""
 
 import sys
-import time
 
 import click
 
+from voiceveil.app.audio import audience, guard_control
 from voiceveil.app.control import client
+from voiceveil.app.store.allowed_apps import allowed_apps, set_allowed
 from voiceveil.errors import UserError
-from voiceveil.platform.ports import DeviceError
-from voiceveil.platform.systems import sound_server, sound_system
+from voiceveil.platform.sound_graph import printable
+from voiceveil.platform.systems import sound_system
 
 
 @click.command()
 def reroute() -> None:
     """Move the apps that record the real microphone to the filter."""
-    server, microphone = sound_server(), client.current_status().input
-    if not server:
-        raise DeviceError("Only PipeWire and PulseAudio can move apps. Choose the loopback device in each app.")
-    moved = server.raw_listeners(microphone)
-    server.move_raw_listeners(microphone)
-    deadline = time.monotonic() + 2
-    while (left := server.raw_listeners(microphone)) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    if left:
-        raise DeviceError(f"Could not move {', '.join(left)}. Choose the microphone `voiceveil` there, or close it.")
+    moved = audience.reroute()
     click.echo(f"Moved {', '.join(moved)} to the filter." if moved else "No app records the real microphone.")
+
+
+@click.command()
+@click.argument("app", required=False)
+@click.option("--remove", is_flag=True, help="Keep your real voice from this app again.")
+def allow(app: str | None, remove: bool) -> None:
+    """Let an app hear your real voice when it is set to a real microphone, or list the apps that may.
+
+    APP is its name as `voiceveil status` shows it, or `loopback` for the sound server's loopbacks.
+    """
+    if app is not None or remove:
+        if not app or not app.strip():
+            raise UserError("The app's name is missing. Give it as `voiceveil status` shows it.")
+        if remove and app.strip().casefold() not in map(str.casefold, allowed_apps()):
+            raise UserError(f"No allowed app is named {app!r}. `voiceveil allow` lists them.")
+        set_allowed(printable(app.strip()), not remove)
+    names = ", ".join(allowed_apps())
+    click.echo(f"May hear your real voice, if set to a real microphone: {names}" if names else "No app is allowed.")
 
 
 @click.command()
 @click.option("--force", is_flag=True, help="Go on even though apps are recording.")
 def release(force: bool) -> None:
-    """Stop the filter, and give apps the real microphone back."""
-    from voiceveil.app.store.settings import load_settings
-
-    server, settings = sound_server(), load_settings()
-    if server and (listeners := server.veiled_listeners()) and not force:
+    """Stop the filter and its guard, and give apps the real microphone back."""
+    found = audience.current_audience()
+    if found and (listeners := found.listeners + found.silenced_listeners) and not force:
         warning = f"Recording now: {', '.join(listeners)}. After a release, that hears your real voice."
         if not sys.stdin.isatty():
             raise UserError(f"{warning} Close it first, or add --force.")
         click.confirm(f"{warning} Release anyway?", abort=True)
-    if client.current_status().state != "stopped":
-        client.stop_service()
-    released = server and server.release(settings.last_input)
-    click.echo("Released: apps hear the real microphone again." if released else "There is no virtual microphone.")
+    click.echo(guard_control.release())
 
 
 @click.command()
@@ -56,15 +61,20 @@ def devices() -> None:
 
 
 @click.command()
-def doctor() -> None:
+@click.option("--report", is_flag=True, help="Print a text for a bug report, with no audio, text or names in it.")
+def doctor(report: bool) -> None:
     """Check this machine, and say how to mend what fails."""
+    from voiceveil.app.commands.bug_report import report_lines
     from voiceveil.app.doctor import examine
 
-    healthy = True
+    findings = []
     for finding in examine():
-        click.echo(f"{'ok  ' if finding.passed else 'FAIL'}  {finding.topic}: {finding.text}")
-        healthy &= finding.passed
-    sys.exit(0 if healthy else 1)
+        findings.append(finding)
+        if not report:
+            click.echo(f"{'ok  ' if finding.passed else 'FAIL'}  {finding.topic}: {finding.text}")
+    if report:
+        click.echo("\n".join(report_lines(findings)))
+    sys.exit(0 if all(finding.passed for finding in findings) else 1)
 
 
 @click.command()

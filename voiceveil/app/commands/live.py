@@ -1,12 +1,14 @@
 """Running and controlling the live filter."""
 
-import dataclasses
+import contextlib
 import json
 import os
 
 import click
 
 from voiceveil.app import log
+from voiceveil.app.audio import guard_control
+from voiceveil.app.audio.audience import StatusCompleter
 from voiceveil.app.commands.models import agreed, chosen, obtain
 from voiceveil.app.commands.options import (
     KEEP_FORMS,
@@ -20,11 +22,11 @@ from voiceveil.app.commands.options import (
     refuse_pcm_on_terminal,
 )
 from voiceveil.app.control import client, requests
-from voiceveil.app.control.status import STOPPED_ADVICE, State, Status
+from voiceveil.app.control.status import State, Status
+from voiceveil.app.control.supervision import RESTARTED
 from voiceveil.errors import UserError
 from voiceveil.keeps import KEEPS, check_keeps
 from voiceveil.levels import Level
-from voiceveil.platform.systems import sound_server
 from voiceveil.words.catalog import needed_files
 
 
@@ -34,18 +36,22 @@ from voiceveil.words.catalog import needed_files
 @click.option("--keep", multiple=True, metavar=KEEP_FORMS, help=f"{KEEP_HELP}  [default: the stored choice]")
 @click.option("--input", "source", metavar="NAME|-", help="A microphone, or - for raw 16-bit mono PCM on stdin.")
 @click.option(
+    "--channel", metavar="NUMBER|NAME", help="The microphone's channel, such as 3 or AUX2.  [default: the voice's]"
+)
+@click.option(
     "--output", metavar="NAME|-", help="An output device, or - for stdout.  [default: the virtual microphone]"
 )
 @click.option("--rate", type=click.IntRange(8_000, 192_000), metavar="HZ", help="[default: 16000 with -, or 48000]")
 @click.option("--redact", is_flag=True, help="At words, replace names, places, long numbers and addresses.")
 @click.option("--link", metavar="PEER", help="Stream to this paired device, and not to an output.")
-@click.option("--resume", is_flag=True, hidden=True, envvar="VOICEVEIL_RESTARTED")
+@click.option("--resume", is_flag=True, hidden=True, envvar=RESTARTED)
 @agreed
 def run(
     level: Level | None,
     voice: str | None,
     keep: tuple[str, ...],
     source: str | None,
+    channel: str | None,
     output: str | None,
     rate: int | None,
     redact: bool,
@@ -54,21 +60,24 @@ def run(
     yes: bool,
 ) -> None:
     """Filter the microphone live, into the virtual microphone `voiceveil`."""
-    from voiceveil.app.service.options import Overrides, RunOptions, parse_destination, parse_source
-    from voiceveil.app.service.service import run_service
-    from voiceveil.app.store.settings import load_settings
-
     log.keep_in_file()
-    overrides = Overrides(level, voice, check_keeps(",".join(keep)) if keep else None, redact)
-    options = RunOptions(parse_source(source), parse_destination(output, link), overrides, rate, resume)
-    refuse_pcm_on_terminal(output)
-    if redact and not resume and (level or load_settings().level) is not Level.WORDS:
-        raise UserError("Live, only the level words can redact. Add --level words.")
-    if level is Level.WORDS and not resume:
-        # Over a link, the receiver reads the text aloud.
-        voices = [] if link else [voice or load_settings().voice]
-        obtain(needed_files(chosen(redact=redact or None), *voices), yes)
-    run_service(options)
+    with contextlib.nullcontext() if output or link else guard_control.guarded(quietly=resume):
+        from voiceveil.app.service.options import Overrides, RunOptions, parse_destination, parse_source
+        from voiceveil.app.service.service import run_service
+        from voiceveil.app.store.settings import load_settings
+
+        overrides = Overrides(level, voice, check_keeps(",".join(keep)) if keep else None, redact)
+        options = RunOptions(parse_source(source), parse_destination(output, link), overrides, rate, resume, channel)
+        refuse_pcm_on_terminal(output)
+        if channel and options.piped_input:
+            raise UserError("--input - is mono, so it has no channel to pick. Leave --channel out.")
+        if redact and not resume and (level or load_settings().level) is not Level.WORDS:
+            raise UserError("Live, only the level words can redact. Add --level words.")
+        if level is Level.WORDS and not resume:
+            # Over a link, the receiver reads the text aloud.
+            voices = [] if link else [voice or load_settings().voice]
+            obtain(needed_files(chosen(redact=redact or None), *voices), yes)
+        run_service(options)
     # The audio thread may be inside a model or a blocked read, where the interpreter's own clean-up can crash.
     os._exit(0)
 
@@ -78,17 +87,9 @@ def run(
 @click.option("--follow", is_flag=True, help="Print again at each change, until the filter stops.")
 def status(as_json: bool, follow: bool) -> None:
     """Say whether you are protected."""
-    for report in client.follow() if follow else [client.current_status()]:
-        shown = _with_devices(report) if report.state is State.STOPPED else report
-        click.echo(json.dumps(shown.to_json()) if as_json else _describe(shown))
-
-
-def _with_devices(stopped: Status) -> Status:
-    server = sound_server()
-    if server and server.has_virtual_microphone():
-        return dataclasses.replace(stopped, raw_listeners=server.raw_listeners(), problem=STOPPED_ADVICE)
-    advice = "Apps that use the real microphone hear your real voice. Start the filter with `voiceveil run`."
-    return dataclasses.replace(stopped, raw_listeners=server.raw_listeners() if server else (), problem=advice)
+    with contextlib.closing(StatusCompleter()) as completer:
+        for report in map(completer.complete, client.follow() if follow else [client.current_status()]):
+            click.echo(json.dumps(report.to_json()) if as_json else _describe(report))
 
 
 def _describe(report: Status) -> str:
@@ -98,8 +99,13 @@ def _describe(report: Status) -> str:
             f"level {report.level}, voice {report.voice}, input {report.input or 'none'}, "
             f"delay {report.latency_ms:.0f} ms, load {report.load:.0%}, dropouts {report.dropouts}"
         )
-    elif report.raw_listeners:
-        lines.append(f"Recording the real microphone now: {', '.join(report.raw_listeners)}")
+    for title, apps in (
+        ("On the filter", report.listeners),
+        ("Muted, since it would not leave the real microphone", report.silenced_listeners),
+        ("Allowed to hear your real voice", report.allowed_apps),
+    ):
+        if apps:
+            lines.append(f"{title}: {', '.join(apps)}")
     return "\n".join(lines)
 
 
@@ -140,4 +146,6 @@ def toggle() -> None:
 @click.command()
 def stop() -> None:
     """Stop the filter. Apps then hear silence."""
-    click.echo(client.stop_service().sentence())
+    if not (stopped := guard_control.stop_filter()):
+        raise client.NotRunningError
+    click.echo(stopped.sentence())

@@ -3,19 +3,17 @@
 import contextlib
 import getpass
 import json
-import os
 import socket
 import sys
-import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import filelock
-import platformdirs
 
 from voiceveil.app.control import requests
 from voiceveil.app.control.status import State, Status
+from voiceveil.app.store.folders import runtime_folder
 from voiceveil.errors import UserError
 
 # Short enough that `status` tells of a frozen service within a second.
@@ -27,18 +25,6 @@ COMMAND = [sys.executable, "-I", "-m", "voiceveil"]
 class NotRunningError(OSError):
     def __init__(self) -> None:
         super().__init__("The filter is not running. Start it with `voiceveil run`.")
-
-
-def runtime_folder() -> Path:
-    """A folder that only this user can enter."""
-    with warnings.catch_warnings(action="ignore"):
-        folder = platformdirs.user_runtime_path("voiceveil", appauthor=False)
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    if sys.platform != "win32":
-        found = folder.lstat()
-        if found.st_uid != os.getuid() or found.st_mode & 0o077:
-            raise PermissionError(f"Other users can reach {folder}. Remove it, or set XDG_RUNTIME_DIR to your own.")
-    return folder
 
 
 def service_lock() -> filelock.BaseFileLock:
@@ -80,7 +66,9 @@ def _send(request: requests.Request, timeout_s: float) -> Iterator[dict[str, Any
         except (FileNotFoundError, ConnectionError):
             return
         except (TimeoutError, BlockingIOError) as error:
-            raise TimeoutError("The filter does not answer. End its process, and start it again.") from error
+            raise TimeoutError(
+                "The filter does not answer. If that lasts, run `voiceveil stop` and start it again."
+            ) from error
 
     answers = exchange()
     next(answers, None)  # runs it up to the sending
@@ -132,7 +120,7 @@ def current_status() -> Status:
     except NotRunningError:
         return Status(State.STOPPED)
     except TimeoutError as error:
-        return Status(State.FAILED, problem=str(error))
+        return Status(State.FAILED, problem=str(error), patchy=True)
 
 
 def follow() -> Iterator[Status]:
@@ -150,4 +138,4 @@ def _heartbeats() -> Iterator[Status]:
         yield from map(Status.from_json, _send(requests.Subscribe(), _STATUS_TIMEOUT_S))
         yield Status(State.STOPPED)
     except TimeoutError as error:
-        yield Status(State.FAILED, problem=str(error))
+        yield Status(State.FAILED, problem=str(error), patchy=True)

@@ -2,16 +2,19 @@
 
 import dataclasses
 import enum
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 from voiceveil.keeps import kept_in_words
 from voiceveil.levels import Level
+from voiceveil.platform.ports import Audience
 from voiceveil.treatment import Strength, Treatment
 
 STOPPED_ADVICE = "Apps that use the microphone `voiceveil` hear silence until `voiceveil run` or `voiceveil release`."
 LOADING = "The models are loading."
 _REDACTION_PAUSED = "Redaction is off, since only the level words can redact."
+RESTING = "The Bluetooth microphone is left free until an app records."
 
 
 class State(enum.StrEnum):
@@ -32,6 +35,7 @@ class Wording:
     hint: str = ""
 
 
+_WITHOUT_INPUT = {LOADING: "Starting", RESTING: "Ready"}
 _PROTECTING = {Strength.WEAK: "Weakly protecting", Strength.PARTIAL: "Partly protecting"}
 
 
@@ -56,6 +60,12 @@ class Status:
     keep: tuple[str, ...] = ()
     redact: bool = False
     redact_paused: bool = False
+    listeners: tuple[str, ...] = ()
+    allowed_listeners: tuple[str, ...] = ()
+    silenced_listeners: tuple[str, ...] = ()
+    intruders: tuple[str, ...] = ()
+    allowed_apps: tuple[str, ...] = ()
+    patchy: bool = False
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -68,6 +78,12 @@ class Status:
         strength = self.strength
         return dataclasses.asdict(self) | {"strength": None if strength is None else strength.name.lower()}
 
+    def with_audience(self, audience: Audience, allowed_apps: Iterable[str]) -> Self:
+        """A leak outranks every state of a running filter."""
+        is_exposed = (audience.raw_listeners or audience.intruders) and self.state is not State.STOPPED
+        state = State.EXPOSED if is_exposed else self.state
+        return dataclasses.replace(self, state=state, allowed_apps=tuple(allowed_apps), **vars(audience))
+
     @property
     def treatment(self) -> Treatment:
         """That of the running filter. With none running, the filter's microphone is as good as muted."""
@@ -75,32 +91,37 @@ class Status:
 
     @property
     def strength(self) -> Strength | None:
-        if self.state is State.EXPOSED:
+        if self.state is State.EXPOSED or self.raw_listeners:
             return Strength.NONE
         return self.treatment.strength if self.level else None
 
     def wording(self) -> Wording:
         wording = self._condition()
+        details = [wording.detail]
         if self.redact_paused and self.state not in (State.PROTECTING, State.MUTED):
-            return dataclasses.replace(wording, detail=f"{wording.detail} {_REDACTION_PAUSED}")
-        return wording
+            details.append(_REDACTION_PAUSED)
+        if self.allowed_listeners:
+            details.append(f"{', '.join(self.allowed_listeners)} hears your real voice, as you allowed.")
+        return dataclasses.replace(wording, detail=" ".join(details))
 
     def _condition(self) -> Wording:
+        raw = f"Your real voice goes straight to {', '.join(self.raw_listeners)}."
         match self.state:
+            case State.EXPOSED if self.raw_listeners:
+                return Wording("Exposed", raw, "Run `voiceveil reroute`, or choose the microphone `voiceveil` there.")
             case State.EXPOSED:
-                return Wording(
-                    "Exposed",
-                    f"Your real voice goes straight to {', '.join(self.raw_listeners)}.",
-                    "Run `voiceveil reroute`, or choose the microphone `voiceveil` there.",
-                )
+                intruders = f"{', '.join(self.intruders)} plays straight into the microphone `voiceveil`."
+                return Wording("Exposed", intruders, "Run `voiceveil reroute`.")
             case State.PROTECTING:
                 return Wording(_PROTECTING.get(self.treatment.strength, "Protecting"), what_others_hear(self.treatment))
             case State.MUTED:
                 return Wording("Muted", "Others hear silence.", "`voiceveil toggle` unmutes.")
             case State.STOPPED:
-                return Wording("Stopped", self.problem or STOPPED_ADVICE)
+                return Wording("Stopped", raw if self.raw_listeners else self.problem or STOPPED_ADVICE)
             case State.NO_INPUT:
-                return Wording("Starting" if self.problem == LOADING else "No input", self._silence())
+                return Wording(_WITHOUT_INPUT.get(self.problem or "", "No input"), self._silence())
+            case State.FAILED if self.patchy:
+                return Wording("Failed", f"Others may still hear the filter, with gaps. {self.problem}")
             case State.FAILED:
                 return Wording("Failed", self._silence())
 

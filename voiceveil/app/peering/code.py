@@ -8,7 +8,7 @@ from pathlib import Path
 import filelock
 import msgspec
 
-from voiceveil.app.control.client import runtime_folder
+from voiceveil.app.store.folders import runtime_folder
 from voiceveil.app.store.vault import write_privately
 from voiceveil.errors import UserError
 from voiceveil.link.wire import LinkError

@@ -79,7 +79,7 @@ class Mixer:
 
     def _open(self) -> Sink:
         if self._router:
-            return self._router.system.open_sink(self._router.output, self._rate_hz)
+            return self._router.open_output(self._rate_hz)
         if self._output in ("-", "none"):
             return PipeSink(is_live=True) if self._output == "-" else NoSink()
         return _FileSink(Path(str(self._output)), self._rate_hz)

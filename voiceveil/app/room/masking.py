@@ -9,11 +9,11 @@ import filelock
 
 from voiceveil.app.audio.listening import real_microphone
 from voiceveil.app.audio.playout import Playout
-from voiceveil.app.control.client import runtime_folder
+from voiceveil.app.store.folders import runtime_folder
 from voiceveil.dsp.graph import silence
 from voiceveil.dsp.masking_sound import RATE_HZ, MaskingSound
 from voiceveil.errors import UserError
-from voiceveil.platform.ports import MASKING_TITLE, STALE_S, DeviceError, find_device
+from voiceveil.platform.ports import MASKING_CLIENT, STALE_S, DeviceError, find_device
 from voiceveil.platform.systems import sound_system
 
 _DEAD_AFTER_S = 3
@@ -38,7 +38,7 @@ def play_masking(
         source = stack.enter_context(
             contextlib.closing(system.open_source(real_microphone(system, microphone), RATE_HZ))
         )
-        sink = stack.enter_context(contextlib.closing(system.open_sink(loudspeaker, RATE_HZ, MASKING_TITLE)))
+        sink = stack.enter_context(contextlib.closing(system.open_sink(loudspeaker, RATE_HZ, MASKING_CLIENT)))
         playout = Playout(sink, RATE_HZ)
         started(loudspeaker)
         heard_at = time.monotonic()

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from voiceveil.app.control.client import runtime_folder
 from voiceveil.app.service.options import Overrides
 from voiceveil.app.store.atomic import atomically
+from voiceveil.app.store.folders import runtime_folder
 from voiceveil.app.store.formats import Format
 from voiceveil.app.store.settings import Settings
 from voiceveil.errors import UserError

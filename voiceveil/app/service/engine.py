@@ -14,7 +14,7 @@ from voiceveil.app.service.stream import Output
 from voiceveil.app.service.switch import Switch
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.platform.pipes import PipeSource
-from voiceveil.platform.ports import BLOCK_S, STALE_S, DeviceError
+from voiceveil.platform.ports import BLOCK_S, ECHO_CLIENT, STALE_S, DeviceError
 
 _RETRY_S = 0.1
 _REOPEN_AFTER_S = 2.5
@@ -39,7 +39,7 @@ class Engine(Generic[Output]):
         self.input_failure: str | None = None
         self.output_failure: str | None = None
         self.busy_since: float | None = None
-        self.processed_at = self.late_at = -float("inf")
+        self.processed_at = self.delivered_at = self.late_at = -float("inf")
         self.alive_at = time.monotonic()
         self.load = self.latency_s = 0.0
         self.dropouts = 0
@@ -54,7 +54,7 @@ class Engine(Generic[Output]):
                     with contextlib.ExitStack() as opened:
                         if not self._router:
                             self._stream_pipe(self._outlet(opened))
-                        elif self._router.routing.microphone:
+                        elif self._router.routing.microphone and not self._router.is_resting:
                             self._stream_microphone(self._router, opened)
                 except DeviceError as error:
                     if str(error) != self.input_failure:
@@ -92,18 +92,16 @@ class Engine(Generic[Output]):
 
     def _stream_microphone(self, router: Router, opened: contextlib.ExitStack) -> None:
         routing, outlet = router.routing, self._outlet(opened)
-        source = opened.enter_context(
-            contextlib.closing(router.system.open_source(str(routing.microphone), self._rate_hz))
-        )
+        source = opened.enter_context(contextlib.closing(router.open_microphone(routing, self._rate_hz)))
         played, canceller = None, EchoCanceller(self._rate_hz)
         # Our own output must not be cancelled where it goes to that loudspeaker: the user is listening to it.
         if self._echo_cancel and routing.loudspeaker and routing.loudspeaker != f"{router.output}.monitor":
             played = opened.enter_context(
-                contextlib.closing(router.system.open_source(routing.loudspeaker, self._rate_hz))
+                contextlib.closing(router.system.open_source(routing.loudspeaker, self._rate_hz, ECHO_CLIENT))
             )
         _log.info("Opened the microphone at %d Hz. Echo cancelling: %s", self._rate_hz, played is not None)
         heard_at, flowing = time.monotonic(), False
-        while (router.routing.microphone, router.routing.loudspeaker) == (routing.microphone, routing.loudspeaker):
+        while router.still_uses(routing):
             block = source.read(STALE_S)
             self.alive_at = now = time.monotonic()
             if not len(block):
@@ -130,6 +128,8 @@ class Engine(Generic[Output]):
             output = self._filtered(portion, outlet, source_latency_s)
             if late := time.monotonic() - heard_at > STALE_S:
                 output, self.late_at = self.switch.silent.process(portion), time.monotonic()
+            else:
+                self.delivered_at = time.monotonic()
             whole &= outlet.put(output) and not late
         return whole
 

@@ -3,7 +3,7 @@
 import time
 
 from voiceveil.app.audio.router import Router
-from voiceveil.app.control.status import LOADING, State
+from voiceveil.app.control.status import LOADING, RESTING, State
 from voiceveil.app.service.engine import Engine
 
 SILENT_AFTER_S = 0.5
@@ -20,15 +20,19 @@ def condition(
         return State.FAILED, router.failure or "The sound server does not answer. Restart it."
     if failure := link_problem or engine.output_failure or engine.switch.problem:
         return State.FAILED, failure
+    if muted:
+        return State.MUTED, None
     late = now - (engine.busy_since or now) > SILENT_AFTER_S or now - engine.late_at < 2 * SILENT_AFTER_S
     if (late and not loading) or (engine.load > _OVERLOADED and not piped):
         return State.FAILED, "The filter can't keep up. Close other programs."
-    if muted:
-        return State.MUTED, None
     if loading:
         return State.NO_INPUT, LOADING
     if router and not piped and router.routing.problem:
         return State.NO_INPUT, router.routing.problem
+    if router and router.routing.blockage:
+        return State.NO_INPUT, router.routing.blockage
+    if router and not piped and router.is_resting:
+        return State.NO_INPUT, RESTING
     if now - engine.processed_at > SILENT_AFTER_S:
         return State.NO_INPUT, engine.input_failure or "No sound arrives, or nothing reads the output."
     return State.PROTECTING, None

@@ -72,6 +72,7 @@ class RunOptions:
     overrides: Overrides
     given_rate_hz: int | None = None
     resume: bool = False
+    channel: str | None = None
 
     @property
     def piped_input(self) -> bool:

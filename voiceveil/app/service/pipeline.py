@@ -31,13 +31,13 @@ def start_routing(options: RunOptions, microphone: str | None, settings: Setting
         case VirtualMicrophone():
             output = None
     wanted = None if options.piped_input else (settings.input if microphone is None else microphone) or None
-    router = Router(sound_system(), wanted, settings.last_input or None, output)
-    router.check(repair=False)
+    router = Router(sound_system(), wanted, settings.last_input or None, output, options.channel)
+    router.check()
     # A stored microphone may just be unplugged for now. One that was typed a moment ago is a mistake.
     if microphone and not options.resume and not router.routing.microphone:
         raise DeviceError(router.routing.problem)
-    # The virtual microphone comes first, so that apps hear silence while the models load.
-    router.check()
+    if options.channel and router.routing.microphone and not options.resume:
+        router.open_microphone(router.routing, options.rate_hz).close()  # fails if it has no such channel
     return router
 
 
@@ -73,7 +73,7 @@ def make_pipeline(
 
     def open_sink() -> Sink:
         if router and options.destination != Pipe():
-            return router.system.open_sink(router.output, rate_hz)
+            return router.open_output(rate_hz)
         return PipeSink(is_live=not lossless)
 
     graphs = SoundGraphs(rate_hz, lossless)

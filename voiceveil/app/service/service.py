@@ -14,7 +14,8 @@ from concurrent.futures import Future
 
 import filelock
 
-from voiceveil.app.control import notices, requests
+from voiceveil.app.audio.guard_record import load_record
+from voiceveil.app.control import notices, requests, supervision
 from voiceveil.app.control.client import service_lock
 from voiceveil.app.control.server import ControlServer
 from voiceveil.app.control.status import LOADING, STOPPED_ADVICE, State, Status
@@ -65,25 +66,26 @@ class Service:
 
     def status(self) -> Status:
         engine, router, sender, choice = self._engine, self._router, self._sender, self._controller.choice
+        link_problem = sender.problem(choice.treatment.level) if sender and self._started else None
         state, problem = condition(
             engine,
             router,
             piped=self._options.piped_input,
             muted=choice.muted,
             loading=self._builder.loading or not self._started,
-            link_problem=sender.problem(choice.treatment.level) if sender and self._started else None,
+            link_problem=link_problem,
         )
-        raw_listeners = router.routing.raw_listeners if router else ()
+        is_cut_off = choice.muted or link_problem or engine.switch.problem
+        was_heard = not is_cut_off and time.monotonic() - engine.delivered_at < STUCK_AFTER_S
         flowing = time.monotonic() - engine.processed_at < SILENT_AFTER_S
-        return Status(
-            state=State.EXPOSED if raw_listeners else state,
+        status = Status(
+            state=state,
             level=choice.treatment.level,
             voice=choice.treatment.voice,
             input=router.routing.microphone if router and not self._options.piped_input else "-",
             latency_ms=round(1000 * engine.latency_s, 1),
             load=round(engine.load, 3),
             dropouts=engine.dropouts + engine.switch.failures,
-            raw_listeners=raw_listeners,
             problem=problem,
             unmuted_level=choice.unmuted.level,
             link=self._options.peer,
@@ -93,7 +95,9 @@ class Service:
             sending=bool(sender and sender.sending),
             input_peak=round(engine.input_peak * flowing, 4),
             output_peak=round(engine.output_peak * flowing, 4),
+            patchy=state is State.FAILED and was_heard,
         )
+        return status.with_audience(router.routing.audience, router.allowed_apps) if router else status
 
     async def _answer(self, request: requests.Request) -> object:
         match request:
@@ -134,6 +138,7 @@ class Service:
     def _announce(self) -> None:
         status = self.status()
         self._server.publish(status)
+        status = dataclasses.replace(status, listeners=(), allowed_apps=())  # each call need not bring a notice
         if self._announced and not status.differs_from(self._announced):
             return
         is_trouble = status.state in (State.EXPOSED, State.FAILED)
@@ -149,10 +154,14 @@ class Service:
         self._announce()
         self._graphs.forget_old_sentences()
         if self._router:
+            self._router.muted = self._controller.choice.muted
+            self._controller.note_listeners(map(str, self._router.routing.listener_streams))
             self._controller.note_default_microphone(self._router.routing.usual)
         is_alive = self._options.piped_input or time.monotonic() - self._engine.alive_at < STUCK_AFTER_S
         if self._started and is_alive:
             systemd.notify("WATCHDOG=1")
+        if is_alive or not self._started:
+            supervision.beat()
 
     def _run_audio(self) -> None:
         self._builder.warm.wait()
@@ -202,6 +211,11 @@ class Service:
         self._controller.start(self._builder.apply)
         # The socket comes before the models, so that a mute holds from the first sound on.
         await self._server.listen()
+        # A new process could not take a pipe over.
+        if self._is_virtual and not self._options.piped_input and load_record():
+            supervision.supervise_this_process()
+        else:
+            supervision.end_supervision()
         threads = [self._builder.run, self._run_audio, self._room.run]
         if self._router:
             threads.append(self._router.run)
@@ -219,10 +233,12 @@ class Service:
         self._end()
 
     def _end(self) -> None:
+        if not self._crash:
+            supervision.end_supervision()
         self._builder.mute()
         self._graphs.close()
         self._controller.close(self._hand_over)
-        if self._is_virtual:
+        if self._is_virtual and not self._crash:
             notices.notify(Status(State.STOPPED).sentence())
         if self._crash:
             raise self._crash

@@ -18,6 +18,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from voiceveil.app.audio.audience import reroute
 from voiceveil.app.control import requests
 from voiceveil.app.control.status import State, Status
 from voiceveil.app.tray import look, remote
@@ -69,7 +70,7 @@ class Headline(QWidget):
 
     def _row(self, name: str) -> QHBoxLayout:
         line, row = self._line, QHBoxLayout()
-        move = look.button("Move to the filter", lambda: line.do(lambda: remote.reroute(line.status.input, name)))
+        move = look.button("Move to the filter", lambda: line.do(reroute))
         move.setAccessibleName(f"Move {name} to the filter")
         row.addWidget(look.label(name, bold=True), 1)
         row.addWidget(move)

@@ -9,7 +9,7 @@ from PyQt6.QtCore import QLocale, Qt
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from voiceveil.app.control.status import State, Status
+from voiceveil.app.control.status import RESTING, State, Status
 from voiceveil.levels import Level
 from voiceveil.treatment import Strength
 
@@ -17,7 +17,7 @@ ICONS = Path(__file__).parents[2] / "assets" / "icons"
 
 
 def icon_name(status: Status) -> str:
-    if status.state is State.PROTECTING:
+    if status.state is State.PROTECTING or (status.state is State.NO_INPUT and status.problem == RESTING):
         return "weak" if status.treatment.strength < Strength.VOICE_HIDDEN else "protecting"
     return "muted" if status.state is State.MUTED else "trouble"
 

@@ -5,20 +5,18 @@ import dataclasses
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from PyQt6.QtCore import QObject, pyqtSignal
 
+from voiceveil.app.audio import audience, guard_control
 from voiceveil.app.control import client, requests
 from voiceveil.app.control.status import State, Status
-from voiceveil.app.store.settings import load_settings, save_settings
+from voiceveil.app.store.settings import save_settings
 from voiceveil.app.tray.background import Background
 from voiceveil.errors import explain
 from voiceveil.platform.ports import Device
-from voiceveil.platform.systems import sound_server, sound_system
-
-if TYPE_CHECKING:
-    from voiceveil.platform.pulse import PulseSystem
+from voiceveil.platform.systems import sound_system
 
 _IDLE_S, _METERING_S = 0.3, 0.06
 _STARTING = "Starting. The first start takes a little longer."
@@ -55,10 +53,10 @@ class Remote(QObject):
         self.status = status
 
     def _poll(self) -> None:
-        previous = None
+        previous, completer = None, audience.StatusCompleter()
         while not self._closing.wait(_METERING_S if self.metering or previous is None else _IDLE_S):
             try:
-                status = client.current_status()
+                status = completer.complete(client.current_status())
             except Exception as error:
                 status = Status(State.FAILED, problem=explain(error))
             if status.state is State.STOPPED:
@@ -68,6 +66,7 @@ class Remote(QObject):
             if not self._closing.is_set() and (previous is None or self.metering or status.differs_from(previous)):
                 self.reported.emit(status)
             previous = status
+        completer.close()
 
     def do(
         self,
@@ -125,24 +124,14 @@ def microphones() -> list[Device]:
         return system.microphones()
 
 
-def _with_server(work: Callable[["PulseSystem"], _Result]) -> _Result | None:
-    if not (server := sound_server()):
-        return None
-    with contextlib.closing(server):
-        return work(server)
-
-
 def veiled_listeners() -> tuple[str, ...] | None:
     """None where the system does not tell."""
-    return _with_server(lambda server: server.veiled_listeners())
-
-
-def reroute(microphone: str | None, app: str) -> None:
-    _with_server(lambda server: server.move_raw_listeners(microphone, app))
+    found = audience.current_audience()
+    return found.listeners if found else None
 
 
 def stop_service(release: bool) -> None:
-    with contextlib.suppress(client.NotRunningError):
-        client.stop_service()
     if release:
-        _with_server(lambda server: server.release(load_settings().last_input))
+        guard_control.release()
+    else:
+        guard_control.stop_filter()
