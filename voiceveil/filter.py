@@ -2,12 +2,13 @@
 
 import functools
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from voiceveil.dsp.downmix import Downmix
 from voiceveil.dsp.filterbank import to_model_rate
 from voiceveil.dsp.frames import RATE_HZ
 from voiceveil.dsp.graph import Chain, Mute, Node, Paced, Samples, silence
@@ -20,7 +21,7 @@ from voiceveil.keeps import check_keeps
 from voiceveil.levels import DEFAULT_LEVEL, Level, check_level
 from voiceveil.models.anonymizer import Anonymizer
 from voiceveil.models.hub import EXTRA_ADVICE
-from voiceveil.voices import CAST, DEFAULT_VOICE, Voice, check_voice, settled, voice_named
+from voiceveil.voices import DEFAULT_VOICE, Voice, check_voice, settled, voice_named
 from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import phrases_of
 
@@ -116,14 +117,14 @@ class CallFilter(Filter):
 
 
 class _CastFilter(Filter):
-    """At `veil`, in the voice of whoever has each 10 ms frame."""
+    """At `veil`, in the voice that `voice_at` gives for each 10 ms frame's number."""
 
-    def __init__(self, rate: int, speakers: NDArray[np.int64], seed: int) -> None:
-        self._speakers = speakers
+    def __init__(self, rate: int, voice_at: Callable[[int], Voice], seed: int) -> None:
+        self._cast_voice_at = voice_at
         super().__init__(rate, seed=seed)
 
     def _voice_at(self, frame: int) -> Voice:
-        return CAST[int(self._speakers[min(frame, len(self._speakers) - 1)]) % len(CAST)]
+        return self._cast_voice_at(frame)
 
 
 def filter_aligned(
@@ -133,7 +134,7 @@ def filter_aligned(
     level: str,
     voice: str,
     keeps: tuple[str, ...] = (),
-    speakers: NDArray[np.int64] | None = None,
+    voices_at: Sequence[Callable[[int], Voice]] = (),
     seed: int | None = None,
 ) -> Iterator[Samples]:
     """Filters (samples, channels) blocks, and takes the delay out: the output has the input's length and timing."""
@@ -142,7 +143,7 @@ def filter_aligned(
     # One draw serves all channels. They often hold the same speech, and several draws of it would average out.
     seed = secrets.randbits(128) if seed is None else seed
     filters = [
-        Filter(rate, level, voice, keeps, seed) if speakers is None else _CastFilter(rate, speakers[:, n], seed)
+        _CastFilter(rate, voices_at[n], seed) if voices_at else Filter(rate, level, voice, keeps, seed)
         for n in range(channels)
     ]
     early = filters[0].delay_samples
@@ -157,10 +158,10 @@ def filter_aligned(
     yield run(np.zeros((filters[0].delay_samples, channels), np.float32))
 
 
-def to_mono(blocks: Iterable[Samples], rate: int) -> Iterator[Samples]:
+def to_mono(blocks: Iterable[Samples], rate: int, downmix: Downmix | None = None) -> Iterator[Samples]:
     """(samples, channels) blocks as one channel at 16 kHz."""
-    resampler = to_model_rate(check_rate(rate))
-    return (resampler.process(as_samples(block).mean(1)) for block in blocks)
+    resampler, downmix = to_model_rate(check_rate(rate)), downmix or Downmix()
+    return (resampler.process(downmix.process(as_samples(block))) for block in blocks)
 
 
 @functools.lru_cache(1)

@@ -1,14 +1,13 @@
-"""Made-up conversations of real speakers: what "only my voice" removes, and how `--speakers` shares out the voices."""
+"""Made-up conversations of real speakers: what "only my voice" removes, and how `--speakers` parts two channels."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-import scipy.optimize
 
 from benchmarks.material.corpus import RATE_HZ
 from benchmarks.material.rooms import Voices, load_aachen, through
-from voiceveil.app.files.speakers import Casting
+from voiceveil.app.files.speakers import analyse, find_turns
 from voiceveil.models.own_voice_gate import OwnVoiceGate
 from voiceveil.models.speaker import SpeakerModel
 
@@ -45,28 +44,6 @@ def only_my_voice(voices: Voices, model: SpeakerModel, rooms: list[np.ndarray]) 
         print(f"a bystander {title}: {removed:.1%} of their speech removed, and {lost:.1%} of the user's", flush=True)
 
 
-def _wrong_share(heard: np.ndarray, speakers: np.ndarray) -> float:
-    counts = np.array([np.bincount(speakers[each[: len(speakers)]], minlength=8) for each in heard.T])
-    return 1 - counts[scipy.optimize.linear_sum_assignment(-counts)].sum() / counts.sum()
-
-
-def one_channel(voices: Voices, model: SpeakerModel) -> None:
-    for people in (2, 3):
-        errors: dict[int | None, list[tuple[float, bool]]] = {people: [], None: []}
-        for _ in range(6):
-            tracks, heard = conversation(voices.draw(people, 60, _RANDOM), 60)
-            audio = tracks.sum(1, keepdims=True) + _hiss((len(tracks), 1))
-            for count, each in errors.items():
-                speakers = Casting(model, count).find_turns([audio], RATE_HZ, 1).speakers[:, 0]
-                each.append((_wrong_share(heard, speakers), speakers.max() + 1 == people))
-        for count, each in errors.items():
-            wrong, counted = np.mean(each, 0)
-            print(
-                f"{people} on one channel, {count or 'auto'}: {wrong:.1%} misplaced; {counted:.0%} counted right",
-                flush=True,
-            )
-
-
 def two_channels(voices: Voices, model: SpeakerModel, rooms: list[np.ndarray]) -> None:
     shares = []
     for _ in range(8):
@@ -76,7 +53,7 @@ def two_channels(voices: Voices, model: SpeakerModel, rooms: list[np.ndarray]) -
             1,
             _RANDOM.uniform(0.3, 1),
         ]
-        opened = Casting(model, 2).find_turns([audio], RATE_HZ, 2).open
+        opened = find_turns(analyse([audio.astype(np.float32)], RATE_HZ, 2), model, 2).open
         heard = heard[: len(opened)]
         shares.append((opened[:, ::-1][heard].mean(), 1 - opened[heard].mean()))
     print(
@@ -94,7 +71,6 @@ def main() -> None:
     voices, model = Voices(args.speech, 16), SpeakerModel()
     rooms = [each.samples for each in load_aachen(args.aachen) if each.room in ("office", "meeting")]
     only_my_voice(voices, model, rooms)
-    one_channel(Voices(args.speech, 40, one_chapter=True), model)
     two_channels(voices, model, rooms)
 
 

@@ -2,25 +2,25 @@
 
 import argparse
 import re
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
-import soxr
 import torch
 import transformers
 
 from benchmarks.material.corpus import RATE_HZ
-from training.corpus import read_corpus
-from training.readings import load_reader, read_aloud
-from voiceveil.app.files.cuts import plan_cuts
+from voiceveil.app.files.masks import covered
+from voiceveil.app.files.rows import Action
+from voiceveil.app.files.source import Source
+from voiceveil.app.files.transcriber import Transcriber
+from voiceveil.words.catalog import LIVE_RECOGNIZER, PARAKEET
 from voiceveil.words.choices import WordsChoices
-from voiceveil.words.phrases import phrases_of
-from voiceveil.words.scribe import Scribe, text_of
+from voiceveil.words.reader import Reader
 
 _ALIGNER = "facebook/wav2vec2-base-960h"
-_READERS = ("en/en_US/john/medium/en_US-john-medium.onnx", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
 
 
 class Aligner:
@@ -51,53 +51,55 @@ class Aligner:
 def cases(speech: Path) -> Iterator[tuple[str, np.ndarray, str]]:
     """The set's name, the audio, and its text with braces."""
     lines = [line for line in Path(__file__).with_suffix(".txt").read_text().splitlines() if line[0] != "#"]
-    utterances = {each.name: each for each in read_corpus([speech])}
     for name, labels in (line.split(" ", 1) for line in lines if line[0].isdigit()):
-        text = re.sub(rf"\b({labels.replace(', ', '|')})\b", r"{\1}", utterances[name].text)
-        yield "real", soundfile.read(utterances[name].path, dtype="float32")[0], text
-    for reader in map(load_reader, _READERS):
+        reader, chapter, _ = name.split("-")
+        texts = (speech / reader / chapter / f"{reader}-{chapter}.trans.txt").read_text()
+        text = re.sub(rf"\b({labels.replace(', ', '|')})\b", r"{\1}", re.search(f"{name} (.*)", texts)[1].lower())
+        yield "real", soundfile.read(speech / reader / chapter / f"{name}.flac", dtype="float32")[0], text
+    for reader in (Reader(WordsChoices(), voice) for voice in ("male", "female")):
         for text in (line for line in lines if not line[0].isdigit()):
-            audio = read_aloud(reader, re.sub("[{}]", "", text), 1)
-            yield "synthetic", soxr.resample(audio, 24_000, RATE_HZ), text
+            yield "synthetic", reader.say(re.sub("[{}]", "", text), RATE_HZ), text
 
 
 def _words(text: str) -> list[str]:
     return re.findall("[a-z']+", text.lower())
 
 
+def score(transcriber: Transcriber, audio: np.ndarray, text: str, times_s: np.ndarray) -> Iterator[tuple[str, bool]]:
+    with tempfile.TemporaryDirectory() as folder:
+        soundfile.write(path := Path(folder, "case.wav"), audio, RATE_HZ, "FLOAT")
+        rows, _ = transcriber.find_rows(Source(path), None)
+    kept, frames = [row for row in rows if row.action is Action.KEEP], len(audio) // 160 + 100
+    is_cut = (~covered(kept, frames, 1) | covered((row for row in rows if row not in kept), frames, 1))[:, 0]
+    plain = set(_words(re.sub("{.*?}", "", text)))
+    strange = [word for row in kept for word in row.heard if "".join(_words(word.text)) not in plain]
+    harmless = np.ones(len(times_s), bool)
+    for found in re.finditer("{(.*?)}", text):
+        first = len(_words(text[: found.start()]))
+        own = slice(first, first + len(_words(found[1])))
+        start_s, end_s, harmless[own] = times_s[own].min(), times_s[own].max(), False
+        whole = bool(is_cut[round(100 * start_s) : round(100 * end_s)].all())
+        unsaid = not any(start_s < (word.start_s + word.end_s) / 2 < end_s for word in strange)
+        yield from (("cut whole at veil", whole), ("left out at words", unsaid))
+        if not (whole and unsaid):
+            heard = " ".join(row.text if row in kept else f"[{row.text}]" for row in rows)
+            print(f"missed ({'at words' if whole else 'at veil' if unsaid else 'both'}) {found[1]}: {heard}")
+    yield from (("other words cut at veil", each) for each in is_cut[(100 * times_s[harmless].mean(1)).astype(int)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="LibriSpeech/dev-clean")
-    parser.add_argument("--recognizer", default=WordsChoices.recognizer)
+    parser.add_argument("recognizers", nargs="*", default=[PARAKEET, LIVE_RECOGNIZER])
     args = parser.parse_args()
-    scribe, aligner = Scribe(WordsChoices(recognizer=args.recognizer, redact=True)), Aligner()
-    results: dict[str, list[bool]] = {}
+    transcribers = {name: Transcriber(WordsChoices(recognizer=name, redact=True)) for name in args.recognizers}
+    aligner, results = Aligner(), dict[str, list[bool]]()
     for name, audio, text in cases(args.speech):
-        times_s, heard = aligner.times_s(audio, _words(text)), list(scribe.transcribe(phrases_of([audio])))
-        words = [word for _, each in heard for word in each]
-        cuts = plan_cuts([(phrase.start_s, phrase.end_s) for phrase, each in heard if each], words)
-        is_cut = np.zeros(len(audio) // 160 + 100, bool)
-        for cut in cuts:
-            is_cut[round(100 * cut.start_s) : round(100 * min(cut.end_s, 1e6))] = True
-        plain = set(_words(re.sub("{.*?}", "", text)))
-        strange = [word for word in words if not word.kind and "".join(_words(word.text)) not in plain]
-        harmless = np.ones(len(times_s), bool)
-        for found in re.finditer("{(.*?)}", text):
-            first = len(_words(text[: found.start()]))
-            rows = slice(first, first + len(_words(found[1])))
-            start_s, end_s, harmless[rows] = times_s[rows].min(), times_s[rows].max(), False
-            whole = bool(is_cut[round(100 * start_s) : round(100 * end_s)].all())
-            unsaid = not any(start_s < (w.start_s + w.end_s) / 2 < end_s for w in strange)
-            results.setdefault(f"{name}: cut whole at veil", []).append(whole)
-            results.setdefault(f"{name}: left out at words", []).append(unsaid)
-            if not (whole and unsaid):
-                print(
-                    f"missed ({'at words' if whole else 'at veil' if unsaid else 'both'}) {found[1]}: {text_of(words)}"
-                )
-        results.setdefault(f"{name}: other words cut at veil", []).extend(
-            is_cut[(100 * times_s[harmless].mean(1)).astype(int)]
-        )
-    for title, each in results.items():
+        times_s = aligner.times_s(audio, _words(text))
+        for recognizer, transcriber in transcribers.items():
+            for measure, value in score(transcriber, audio, text, times_s):
+                results.setdefault(f"{recognizer}, {name}: {measure}", []).append(value)
+    for title, each in sorted(results.items()):
         print(f"{title}: {np.mean(each):.1%} of {len(each)}")
 
 

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voiceveil.words import patterns
+from voiceveil.words.terms import Terms
 
 
 def left(text, *finders):
@@ -45,21 +46,24 @@ def test_everyday_speech_stays(text):
     assert left(text) == text
 
 
-def test_terms_match_whatever_the_case_spacing_or_small_misspelling(tmp_path):
-    (tmp_path / "terms.txt").write_bytes("\ufeffProject Bluebird\r\n\r\nZoë, Okonkwo \r\n".encode())
-    find = patterns.Terms.read(tmp_path / "terms.txt").find
-    assert (
-        left("It is project blue bird, and Zoe's friend Okonkuo is in a zoo.", find) == "It is and friend is in a zoo."
-    )
-
-
-def test_terms_that_are_not_utf_8_are_refused(tmp_path):
-    (tmp_path / "terms.txt").write_text("Zoë", "utf-16")
-    with pytest.raises(ValueError, match="Save it as UTF-8"):
-        patterns.Terms.read(tmp_path / "terms.txt")
+@pytest.mark.parametrize(
+    ("language", "text", "rest"),
+    [
+        (
+            "de",
+            "Ich bin neunzehnhundertvierundachtzig geboren, als eines von zwei.",
+            "Ich bin geboren, als eines von zwei.",
+        ),
+        ("de", "Ruf null drei null, zwölf an. Ich bin elf.", "Ruf an. Ich bin elf."),
+        ("es", "Llama al seis cero dos y dile que son once.", "Llama al y dile que son once."),
+        ("fr", "Appelle le zéro six quarante-deux dans un an.", "Appelle le dans un an."),
+    ],
+)
+def test_spoken_numbers_go_in_other_languages(language, text, rest):
+    assert left(text, lambda words: patterns.numbers(words, language)) == rest
 
 
 @given(st.lists(st.sampled_from(["5", "five", "and", "oh", "to", "dot", "at", "com", "a", "Road", "@", "é", "-"])))
 def test_spans_lie_within_the_words(words):
-    for find in (patterns.numbers, patterns.addresses, patterns.Terms(["a road"]).find):
+    for find in (patterns.numbers, patterns.addresses, Terms(["a road"]).find):
         assert all(0 <= start < end <= len(words) for start, end in find(words))

@@ -76,13 +76,14 @@ def run_file(user, audio, *arguments):
     return soundfile.read(target, dtype="float32")[0], result.stderr
 
 
-def test_a_file_is_spoken_again_with_pauses_of_its_own(models, bare):
+def test_a_file_is_spoken_again_and_each_phrase_starts_when_it_did(models, bare):
     audio = np.concatenate([reading("0880"), np.zeros(15 * RATE), reading()])
     spoken, _ = run_file(bare, audio, "--level", "words", "--transcript", "srt")
-    assert len(spoken) < 9 * RATE and is_veiled_speech(spoken) and pitch_hz(spoken) > 160
-    assert words_found(spoken, "he was not young man he might even have been made himself") > 0.7
+    assert 0 <= len(spoken) - len(audio) < RATE and is_veiled_speech(spoken) and pitch_hz(spoken) > 160
+    assert words_found(spoken[spoken != 0], "he was not young man he might even have been made himself") > 0.7
     subtitles = (bare.folder / "out.srt").read_text()
-    assert re.match(r"1\n00:00:00,250 --> 00:00:0\d,\d{3}\nHe was not", subtitles) and "himself" in subtitles
+    assert re.match(r"1\n00:00:00,\d{3} --> 00:00:0\d,\d{3}\nHe was not", subtitles)
+    assert re.search(r"00:00:1[78],\d{3} --> .*\nHe might", subtitles) and not spoken[5 * RATE : 17 * RATE].any()
 
 
 def test_redaction_at_veil_keeps_the_timing_and_lists_each_cut(models, bare):
@@ -94,7 +95,8 @@ def test_redaction_at_veil_keeps_the_timing_and_lists_each_cut(models, bare):
     assert re.search(r"cut 00:00:00\.\d to 00:00:0[12]\.\d: name", said) and ": term" in said
     assert is_veiled_speech(result[9 * RATE // 2 :, 0]) and np.mean(result[9 * RATE // 2 :, 0] != 0) > 0.7
     text = (bare.folder / "out.txt").read_text()
-    assert "[name]" in text and "[term]" in text and not re.search("John|ashwood|consider", text + said)
+    assert "[name 1]" in text and "[term 1]" in text and "consider" not in text
+    assert not re.search("John|ashwood", text + said)
 
 
 def test_nothing_is_downloaded_unasked_and_a_folder_will_do(models, bare):

@@ -20,7 +20,7 @@ from voiceveil.filter import Filter
 from voiceveil.levels import Level
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_system
-from voiceveil.words.catalog import needed_files
+from voiceveil.words.catalog import needed_files, recognizer_name
 
 _RATE_HZ = 48_000
 _HIGHEST_LOAD = 0.7
@@ -55,7 +55,7 @@ def _words() -> str:
         return "not in use"
     for file in needed_files(settings.words, settings.voice):
         file.path()
-    return f"{settings.recognizer} and a reader are on this machine"
+    return f"{recognizer_name(settings.words)} and a reader are on this machine"
 
 
 def _data() -> str:

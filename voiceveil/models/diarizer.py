@@ -10,22 +10,31 @@ from voiceveil.dsp.jit import kernel
 from voiceveil.models.speaker import SpeakerModel, unit
 
 Labels = NDArray[np.int64]
-HOP_FRAMES, _WINDOW_FRAMES = 25, 150
+HOP_FRAMES, _WINDOW_FRAMES, _NARROW_FRAMES = 25, 150, 100
 _STARTS, _FEWEST_HOPS = 30, 12
-# Two groups of windows are one person if their centres are more alike than this.
-_ONE_PERSON = 0.45
+# Two groups of windows are one person if their voices are more alike than this.
+_ONE_PERSON = 0.68
 _SMALLEST_SHARE = 0.03
 # What a change of speaker costs, in likeness summed over hops: within speech, and at a pause.
 _CHANGE, _CHANGE_AT_PAUSE, _PAUSE_FRAMES = 0.9, 0.12, 15
+_NARROW_CHANGE, _NARROW_CHANGE_AT_PAUSE = 0.5, 0.04
 _DOMINANT_DB, _HEARD_DB = 4, -2
 
 
 @dataclass(frozen=True)
 class Turns:
-    """For each 10 ms frame: the `speakers` and whether the channel is `open`, both shaped (frames, channels)."""
+    """For each 10 ms frame: the `speakers` and whether the channel is `open`, both shaped (frames, channels).
+
+    Where people share their channels, there is one column for all. `speaking` is true where anyone speaks.
+    """
 
     speakers: Labels
     open: NDArray[np.bool_]
+    speaking: NDArray[np.bool_]
+
+    @property
+    def by_channel(self) -> bool:
+        return bool(self.open.shape[1] > 1)
 
 
 @kernel
@@ -73,15 +82,29 @@ def _split(points: Samples, costs: Samples, count: int) -> Labels:
     return max(results, key=lambda each: each[0])[1]
 
 
+def _greatest_likeness(points: Samples, labels: Labels) -> float:
+    """Of any two groups' voices. A mean of few windows is noisy, and its cosine too low, so that noise is taken out.
+
+    Each point's length is its weight.
+    """
+    voices = []
+    for own in (points[labels == label] for label in np.unique(labels)):
+        weight = np.linalg.norm(own, axis=1).sum()
+        mean, independent = own.sum(0) / weight, weight * HOP_FRAMES / _WINDOW_FRAMES
+        noise = (1 - mean @ mean) / max(0.5, independent - 1)
+        voices.append(mean / np.sqrt(max(0.05, mean @ mean - noise)))
+    return float(np.triu(np.array(voices) @ np.array(voices).T, 1).max())
+
+
 def _find_speakers(points: Samples, costs: Samples, most: int) -> Labels:
     """Adds a speaker as long as that gives voices that are all unlike, and each heard for a while."""
     labels = np.zeros(len(points), np.int64)
     for count in range(2, most + 1):
         more = _split(points, costs, count)
-        centres, sizes = _centres(points, more), np.bincount(more, minlength=count)
+        sizes = np.bincount(more, minlength=count)
         if (
             sizes.min() < max(_FEWEST_HOPS, _SMALLEST_SHARE * len(points))
-            or np.triu(centres @ centres.T, 1).max() > _ONE_PERSON
+            or _greatest_likeness(points, more) > _ONE_PERSON
         ):
             break
         labels = more
@@ -102,13 +125,24 @@ def by_voice(bands: Samples, speaking: NDArray[np.bool_], model: SpeakerModel, c
     pauses = np.flatnonzero(np.diff(spoken) > _PAUSE_FRAMES) + 1
     starts = np.union1d(np.arange(0, len(spoken), HOP_FRAMES), pauses)
     lengths = np.diff(starts, append=len(spoken))
-    windows = (
-        spoken[max(0, middle - _WINDOW_FRAMES // 2) : middle + _WINDOW_FRAMES // 2] for middle in starts + lengths // 2
-    )
-    points = np.array([model.embed_bands(bands[window].astype(np.float32)) for window in windows])
-    points *= (lengths / HOP_FRAMES)[:, None]
-    costs = np.where(np.isin(starts, pauses), _CHANGE_AT_PAUSE, _CHANGE).astype(np.float32)
+    middles, is_pause = starts + lengths // 2, np.isin(starts, pauses)
+
+    def points_of(firsts: Labels, lasts: Labels) -> Samples:
+        windows, places = np.unique(np.stack([firsts, lasts], 1), axis=0, return_inverse=True)
+        points = np.array([model.embed_bands(bands[spoken[first:last]].astype(np.float32)) for first, last in windows])
+        return np.asarray(points[places] * (lengths / HOP_FRAMES)[:, None], np.float32)
+
+    points = points_of((middles - _WINDOW_FRAMES // 2).clip(0), middles + _WINDOW_FRAMES // 2)
+    costs = np.where(is_pause, _CHANGE_AT_PAUSE, _CHANGE).astype(np.float32)
     labels = _split(points, costs, count) if count else _find_speakers(points, costs, most)
+    if labels.any():
+        # Wide windows tell who is there, but a short reply drowns in them. These end at the pauses around it.
+        edges, stretches = np.concatenate([[0], pauses, [len(spoken)]]), np.searchsorted(pauses, middles, "right")
+        begins, ends = edges[stretches], edges[stretches + 1]
+        firsts = np.maximum(begins, np.minimum(middles - _NARROW_FRAMES // 2, ends - _NARROW_FRAMES))
+        narrow = points_of(firsts, np.minimum(ends, firsts + _NARROW_FRAMES))
+        costs = np.where(is_pause, _NARROW_CHANGE_AT_PAUSE, _NARROW_CHANGE).astype(np.float32)
+        labels = _refined(narrow, costs, _centres(points, labels))[1]
     # A pause belongs to whoever speaks nearest to it.
     nearest = np.searchsorted((spoken[:-1] + spoken[1:]) / 2, np.arange(len(speaking)))
     return np.asarray(np.repeat(_in_order(labels), lengths)[nearest])
@@ -137,4 +171,4 @@ def by_channel(powers: Samples, speaking: NDArray[np.bool_]) -> Turns | None:
     costs = np.full(len(scores), 4, np.float32)
     heard = np.stack([best_path(np.stack([0 * each, each], 1).astype(np.float32), costs) for each in scores.T], 1) > 0
     order = (heard & speaking[:, None]).argmax(0).argsort().argsort()
-    return Turns(np.broadcast_to(order, heard.shape), heard)
+    return Turns(np.broadcast_to(order, heard.shape), heard, speaking)

@@ -1,11 +1,14 @@
 """Which files the choices need."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from voiceveil.errors import UserError
 from voiceveil.models.hub import ModelFile
 from voiceveil.words.choices import WordsChoices
 
+LIVE_RECOGNIZER, PARAKEET = "openai/whisper-base", "nvidia/parakeet-tdt-0.6b-v3"
+_PARAKEET_LANGUAGES = "bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split()
 _PIPER = "rhasspy/piper-voices"
 _ENGLISH_MALE = "en_US-john-medium"
 READERS = {
@@ -22,15 +25,29 @@ READERS = {
 }
 
 
+def recognizer_name(choices: WordsChoices) -> str:
+    return choices.recognizer or LIVE_RECOGNIZER
+
+
+def for_recordings(choices: WordsChoices) -> WordsChoices:
+    """Live speech needs a small recognizer, and a recording deserves the best that has its language."""
+    usual = PARAKEET if choices.language in _PARAKEET_LANGUAGES else LIVE_RECOGNIZER
+    return replace(choices, recognizer=choices.recognizer or usual)
+
+
 def recognizer_files(choices: WordsChoices) -> list[ModelFile]:
     names = ("config.json", "generation_config.json", "tokenizer.json", "model.safetensors")
-    return [ModelFile(choices.recognizer, name) for name in names]
+    return [ModelFile(recognizer_name(choices), name) for name in names]
 
 
 def name_finder_files(choices: WordsChoices) -> list[ModelFile]:
+    """There are none where names are found by their capitals."""
     if choices.language != "en" and choices.name_finder == WordsChoices.name_finder:
+        if choices.language in ("de", "es", "fr"):
+            return []
         raise UserError(
-            f"{choices.name_finder} finds names in English only. Set name_finder to a BERT model for your language."
+            "Names can be found in English, German, Spanish and French. For another language, set name_finder to a "
+            "BERT model that knows it."
         )
     return [ModelFile(choices.name_finder, name) for name in ("config.json", "vocab.txt", "model.safetensors")]
 

@@ -7,10 +7,10 @@ REPLACEMENTS = ("tone", "stand-in")
 
 @dataclass(frozen=True)
 class WordsChoices:
-    """Each model is a name on Hugging Face, or a path. An empty `reader` is the usual Piper voice of the language."""
+    """Each model is a name on Hugging Face, or a path. An empty `recognizer` or `reader` is the usual one."""
 
     language: str = "en"
-    recognizer: str = "openai/whisper-base"
+    recognizer: str = ""
     reader: str = ""
     redact: bool = False
     redact_with: str = "tone"

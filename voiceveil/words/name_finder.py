@@ -1,6 +1,8 @@
 """Finds people, places and organisations, with a BERT model that labels tokens."""
 
 import json
+import math
+import re
 
 import numpy as np
 from tokenizers.implementations.bert_wordpiece import BertWordPieceTokenizer
@@ -13,6 +15,7 @@ _KINDS = {"PER": "name", "LOC": "place", "ORG": "organisation"}
 # A name that slips through can't be taken back, so a doubt counts as a find.
 _LIKELY_ENOUGH = 0.1
 _WORDS_AT_ONCE = 100
+_LETTERS = re.compile(r"\W*(\w*).*")
 
 
 class NameFinder:
@@ -20,6 +23,7 @@ class NameFinder:
         settings, vocabulary, weights = (each.path() for each in name_finder_files(choices))
         config, graph = json.loads(settings.read_bytes()), GraphBuilder(weights)
         self._tokenizer = BertWordPieceTokenizer(str(vocabulary), lowercase=False, strip_accents=False)
+        self._ranks = self._tokenizer.get_vocab()
         self._tokens = graph.weight("bert.embeddings.word_embeddings.weight").astype(np.float16)
         self._positions = graph.weight("bert.embeddings.position_embeddings.weight")
         self._positions = self._positions + graph.weight("bert.embeddings.token_type_embeddings.weight")[0]
@@ -36,9 +40,28 @@ class NameFinder:
             signal = graph.norm(graph.op("Add", signal, update), f"{layer}.output.LayerNorm", epsilon)
         self._session = graph.session([graph.op("Softmax", graph.linear(signal, "classifier"))], threads)
 
+    def is_everyday(self, word: str) -> bool:
+        """Whether it is mostly written in lower case. The vocabulary lists the most frequent words first."""
+        word = _LETTERS.sub(r"\1", word)
+        return bool(self._ranks.get(word.lower(), math.inf) < self._ranks.get(word.capitalize(), math.inf))
+
+    def _with_capitals(self, words: list[str]) -> list[str]:
+        """The model finds few names in lower case, and a recognizer sometimes writes whole sentences so."""
+        is_careless = "i" in words or not any(word[0].isupper() for word in words)
+
+        def restored(word: str) -> str:
+            letters = _LETTERS.sub(r"\1", word)
+            is_only_a_name = letters.capitalize() in self._ranks and letters not in self._ranks
+            is_suspect = is_only_a_name or (is_careless and not self.is_everyday(word))
+            return word.capitalize() if word.islower() and is_suspect else word
+
+        return [restored(word) for word in words]
+
     def kinds(self, words: list[str], doubtful: list[bool]) -> list[str | None]:
         """What each word names, if anything. A `doubtful` word that the model does not know is a misheard name."""
         found: list[str | None] = []
+        sentences = re.split(r"(?<=[.?!])\n", "\n".join(words)) if words else []
+        words = [word for sentence in sentences for word in self._with_capitals(sentence.split("\n"))]
         for start in range(0, len(words), _WORDS_AT_ONCE):
             some = words[start : start + _WORDS_AT_ONCE]
             encoding = self._tokenizer.encode(some, is_pretokenized=True)

@@ -1,33 +1,60 @@
-"""Finds numbers, addresses and the user's own terms, as a recognizer writes them and as people say them."""
+"""Finds numbers and addresses, as a recognizer writes them and as people say them."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
 
-from voiceveil.errors import UserError
+from voiceveil.words.spelling import plain
 
-LARGEST_TERMS_BYTES = 65_536
 _FEWEST_DIGITS = 3
-_ONES = "zero one two three four five six seven eight nine"
-_TENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty "
-_DIGITS = dict.fromkeys(_ONES.split(), 1) | dict.fromkeys(f"{_TENS} sixty seventy eighty ninety hundred".split(), 2)
-_DIGITS |= {"thousand": 3, "million": 6, "billion": 9}
+
+
+def _digits(ones: str, tens: str, larger: str) -> dict[str, int]:
+    """How many digits each number word stands for, at the least."""
+    return {word: count for count, words in enumerate((ones, tens, larger), 1) for word in words.split()}
+
+
+_DIGITS = _digits(
+    "zero one two three four five six seven eight nine",
+    "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty "
+    "seventy eighty ninety hundred",
+    "thousand million billion",
+)
+_NUMBER_WORDS = {
+    "de": _digits(
+        "null eins zwei zwo drei vier funf sechs sieben acht neun",
+        "zehn elf zwolf dreizehn vierzehn funfzehn sechzehn siebzehn achtzehn neunzehn zwanzig dreissig vierzig "
+        "funfzig sechzig siebzig achtzig neunzig hundert",
+        "tausend million millionen",
+    ),
+    "es": _digits(
+        "cero uno dos tres cuatro cinco seis siete ocho nueve",
+        "diez once doce trece catorce quince dieciseis diecisiete dieciocho diecinueve veinte veintiuno veintidos "
+        "veintitres veinticuatro veinticinco veintiseis veintisiete veintiocho veintinueve treinta cuarenta cincuenta "
+        "sesenta setenta ochenta noventa cien ciento",
+        "doscientos trescientos cuatrocientos quinientos seiscientos setecientos ochocientos novecientos mil millones",
+    ),
+    "fr": _digits(
+        "zero deux trois quatre cinq six sept huit neuf",
+        "dix onze douze treize quatorze quinze seize vingt vingts trente quarante cinquante soixante cent cents",
+        "mille million millions",
+    ),
+}
 # These count only beside a real number. A recognizer often takes a digit for the word that sounds like it.
-_DIGIT_LIKE = {"oh", "o", "nought", "double", "triple", "to", "too", "for", "won", "ate"}
-_JOINING = {"and", "dash", "point", "slash", "dot", "plus"}
+_DIGIT_LIKE = {"en": {"oh", "o", "nought", "double", "triple", "to", "too", "for", "won", "ate"}, "fr": {"un"}}
+_JOINING = {"and", "dash", "point", "slash", "dot", "plus", "und", "y", "et"}
+# The French "point" is an everyday English word, so it counts only before the commonest endings.
+_DOT, _AT = "(?:dot|punkt|punto|point(?= (?:com|fr|org|net)\\b))", "(?:at|@|arroba|arobase)"
 _NUMBER = rf"(?:\S*\d\S*|(?:{'|'.join(_DIGITS)})(?:-\w+)?,?)"
 _STREETS = (
     "street|st|road|rd|avenue|ave|lane|drive|boulevard|blvd|court|place|square|way|close|terrace|crescent|highway|"
     "gardens|grove|row|parkway|circle"
 )
 _ENDINGS = "com|org|net|edu|gov|io|co|info|uk|de|fr|es|nl|ru|eu|us|ca|au"
-_DOMAIN = rf"(?:\S+ dot )*\S+(?:,? dot |\. ?)(?:{_ENDINGS})\b(?:(?: dot |\.)\w+)*"
-_MAILBOX = r"(?:\S+,? (?:dot|underscore|dash|hyphen|plus) )*\S+"
+_DOMAIN = rf"(?:\S+ {_DOT} )*\S+(?:,? {_DOT} |\. ?)(?:{_ENDINGS})\b(?:(?: {_DOT} |\.)\w+)*"
+_MAILBOX = rf"(?:\S+,? (?:{_DOT}|underscore|dash|hyphen|plus) )*\S+"
 _ADDRESS = re.compile(
-    rf"(?<!\S)(?:(?:\S+ )?{_MAILBOX},? (?:at|@) (?:\S+ )?{_DOMAIN}"
-    rf"|{_MAILBOX} ?@ ?\S+(?: dot \S+)*|{_DOMAIN}(?: slash \S+)*"
+    rf"(?<!\S)(?:(?:\S+ )?{_MAILBOX},? {_AT} (?:\S+ )?{_DOMAIN}"
+    rf"|{_MAILBOX} ?@ ?\S+(?: {_DOT} \S+)*|{_DOMAIN}(?: slash \S+)*"
     rf"|(?:{_NUMBER}[ -])+(?:\S+ ){{1,3}}(?:{_STREETS})\b|\w\w+\.[a-z]{{2,}}"
     rf"|(?:flat|apartment|apt\.?|suite|p\.?o\.? box) {_NUMBER}"
     r"|[a-z]{1,2} ?\d[a-z\d]?[ ,-]{0,2}\d ?[a-z]{2}\b"  # a British postcode
@@ -37,30 +64,30 @@ _ADDRESS = re.compile(
 Span = tuple[int, int]
 
 
-def _plain(text: str) -> str:
-    """Without case, accents, punctuation or a possessive ending."""
-    text = re.sub(r"['\N{RIGHT SINGLE QUOTATION MARK}]s\W*$", "", text.casefold())
-    return "".join(character for character in unicodedata.normalize("NFKD", text) if character.isalnum())
+def _digit_count(word: str, language: str) -> int:
+    """German writes a whole number as one word, so each word is taken apart."""
+    digits, parts = _NUMBER_WORDS.get(language, _DIGITS), [plain(part) for part in re.findall(r"[^\W\d]+", word)]
+    if language == "de":
+        pieces = "|".join(sorted(digits, key=len, reverse=True))
+        whole = (part for part in parts if re.fullmatch(f"(?:{pieces}|ein|und)+", part))
+        parts = [piece for part in whole for piece in re.findall(pieces, part)]
+    return sum(map(str.isdigit, word)) + sum(digits.get(part, 0) for part in parts)
 
 
-def _digit_count(word: str) -> int:
-    parts = re.findall(r"[^\W\d]+", word.casefold())
-    return sum(map(str.isdigit, word)) + sum(_DIGITS.get(part, 0) for part in parts)
-
-
-def numbers(words: list[str]) -> Iterator[Span]:
+def numbers(words: list[str], language: str = "en") -> Iterator[Span]:
     """Runs of three digits or more. Spans are word numbers, with the end left out."""
-    counts, fillers = [_digit_count(word) for word in words], _DIGIT_LIKE | _JOINING
+    digit_like = _DIGIT_LIKE.get(language, set())
+    counts, fillers = [_digit_count(word, language) for word in words], digit_like | _JOINING
     marks = "".join(
-        "n" if count else "f" if _plain(word) in fillers else " " for word, count in zip(words, counts, strict=True)
+        "n" if count else "f" if plain(word) in fillers else " " for word, count in zip(words, counts, strict=True)
     )
     for run in re.finditer("f*n(?:f{0,2}n)*f*", marks):
         start, end = run.span()
-        while _plain(words[start]) in fillers - {"oh", "o", "double", "triple", "plus"}:
+        while plain(words[start]) in fillers - {"oh", "o", "double", "triple", "plus"}:
             start += 1
-        while _plain(words[end - 1]) in fillers - {"oh", "o"}:
+        while plain(words[end - 1]) in fillers - {"oh", "o"}:
             end -= 1
-        if sum(counts[n] or _plain(words[n]) in _DIGIT_LIKE for n in range(start, end)) >= _FEWEST_DIGITS:
+        if sum(counts[n] or plain(words[n]) in digit_like for n in range(start, end)) >= _FEWEST_DIGITS:
             yield start, end
 
 
@@ -68,40 +95,3 @@ def addresses(words: list[str]) -> Iterator[Span]:
     text = " ".join(word.replace(" ", "") for word in words)
     for found in _ADDRESS.finditer(text):
         yield text.count(" ", 0, found.start()), text.count(" ", 0, found.end()) + 1
-
-
-class Terms:
-    """The user's own list. A near miss counts, since a recognizer spells rare words its own way."""
-
-    def __init__(self, terms: list[str]) -> None:
-        self._terms = {_plain(term) for term in terms} - {""}
-        self._longest = max(map(len, self._terms), default=0)
-
-    @classmethod
-    def read(cls, path: Path) -> "Terms":
-        if not path.is_file() or path.stat().st_size > LARGEST_TERMS_BYTES:
-            raise UserError(f"The terms {path} must be a text file of at most {LARGEST_TERMS_BYTES} bytes.")
-        text = path.read_text("utf-8-sig", "replace")
-        if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
-            raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, with one term on each line.")
-        if not _plain(text):
-            raise UserError(f"{path} holds no terms. Write one on each line.")
-        return cls(re.split(r"[\n,;\t|]", text))
-
-    def _matches(self, said: str) -> bool:
-        return said in self._terms or (len(said) > 4 and bool(difflib.get_close_matches(said, self._terms, 1, 0.82)))
-
-    def find(self, words: list[str]) -> Iterator[Span]:
-        plain = [_plain(word) for word in words]
-        for start in range(len(words)):
-            said = ""
-            for end in range(start + 1, len(words) + 1):
-                if len(said := said + plain[end - 1]) > self._longest * 1.4:
-                    break
-                # Only the shortest match counts, so that a short neighbour is not taken along.
-                if self._matches(said) and (said in self._terms or not self._matches(said[len(plain[start]) :])):
-                    yield start, end
-                    if said in self._terms and not any(term.startswith(said) for term in self._terms - {said}):
-                        break
-            if any(_plain(part) in self._terms for part in re.split(r"[-/.@]", words[start])):
-                yield start, start + 1

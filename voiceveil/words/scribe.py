@@ -1,30 +1,56 @@
 """Phrases in, text out: all that crosses at the `words` level."""
 
+import json
 from collections.abc import Iterable, Iterator
 
+from voiceveil.errors import UserError
+from voiceveil.words import skipped
+from voiceveil.words.catalog import recognizer_files, recognizer_name
 from voiceveil.words.choices import WordsChoices
+from voiceveil.words.parakeet import ParakeetRecognizer
 from voiceveil.words.phrases import Phrase
 from voiceveil.words.recognizer import Recognizer, Word
 from voiceveil.words.redaction import Redactor
+from voiceveil.words.whisper import WhisperRecognizer
+
+# A recognizer invents words for shorter pieces, and those would vouch for sound that nothing has checked.
+_WORTH_A_SECOND_TRY_S = 1.0
+
+
+def load_recognizer(choices: WordsChoices, threads: int = 1) -> Recognizer:
+    match json.loads(recognizer_files(choices)[0].path().read_bytes()).get("model_type"):
+        case "whisper":
+            return WhisperRecognizer(choices, threads)
+        case "parakeet_tdt":
+            return ParakeetRecognizer(choices, threads)
+    raise UserError(f"{recognizer_name(choices)} is neither a Whisper nor a Parakeet TDT model. Choose one of those.")
 
 
 class Scribe:
     """It keeps no state, so threads may share one."""
 
     def __init__(self, choices: WordsChoices, threads: int = 1) -> None:
-        self._redactor = Redactor(choices, threads) if choices.redact else None
-        self._recognizer = Recognizer(choices, threads)
+        self.redactor = Redactor(choices, threads) if choices.redact else None
+        self.recognizer = load_recognizer(choices, threads)
 
     def write_down(self, phrase: Phrase, before: list[Word]) -> tuple[list[Word], list[Word]]:
         """The words that may pass, and what to give as `before` with the next phrase."""
-        words = self._recognizer.recognize(phrase)
-        return self._redactor.redact(words, before) if self._redactor and words else words, words
+        words = self.recognizer.recognize(phrase)
+        return self.redactor.redact(words, before) if self.redactor and words else words, words
 
     def transcribe(self, phrases: Iterable[Phrase]) -> Iterator[tuple[Phrase, list[Word]]]:
         before: list[Word] = []
         for phrase in phrases:
             words, before = self.write_down(phrase, before)
             yield phrase, words
+
+    def hear_closely(self, phrase: Phrase) -> list[Word]:
+        """The words with no redaction. A long stretch that the recognizer skipped is heard again by itself."""
+        words = self.recognizer.recognize(phrase)
+        for gap in skipped.gaps(phrase, words) if words else ():
+            if skipped.spoken_s(phrase, gap) >= _WORTH_A_SECOND_TRY_S:
+                words += self.recognizer.recognize(phrase.part(*gap))
+        return sorted(words, key=lambda word: word.start_s)
 
 
 def text_of(words: list[Word]) -> str:

@@ -37,8 +37,9 @@ class GraphBuilder:
             raise UserError(f"{self._path} is another kind of model: it has no {name}. See docs/words.md.")
         return np.asarray(self._weights.get_tensor(name), np.float32)
 
-    def input(self, name: str) -> str:
-        self._model.graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    def input(self, name: str, dtype: type = np.float32) -> str:
+        kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+        self._model.graph.input.append(onnx.helper.make_tensor_value_info(name, kind, None))
         return name
 
     def constant(self, array: NDArray[Any]) -> str:
@@ -52,15 +53,24 @@ class GraphBuilder:
         self._model.graph.node.append(onnx.helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def linear(self, signal: str, name: str) -> str:
+    def product(self, signal: str, matrix: Samples) -> str:
         """Weights and signal are scaled block by block, since a few of a transformer's channels dwarf the rest."""
-        matrix = self.weight(f"{name}.weight")
         blocks = matrix.reshape(len(matrix), -1, _BLOCK)
         scales = np.abs(blocks).max(2, keepdims=True) / 127 + np.float32(1e-12)
         codes = (blocks / scales + np.float32(128.5)).astype(np.uint8)
         layout = {"K": matrix.shape[1], "N": len(matrix), "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-        product = self.op("MatMulNBits", signal, codes, scales[..., 0], domain=_CONTRIB, **layout)
+        return self.op("MatMulNBits", signal, codes, scales[..., 0], domain=_CONTRIB, **layout)
+
+    def linear(self, signal: str, name: str) -> str:
+        product = self.product(signal, self.weight(f"{name}.weight"))
         return self.op("Add", product, self.weight(f"{name}.bias")) if f"{name}.bias" in self._names else product
+
+    def by_head(self, signal: str, heads: int) -> str:
+        """From (1, positions, width) to (1, heads, positions, width / heads)."""
+        return self.op("Transpose", self.op("Reshape", signal, np.array([1, 0, heads, -1])), perm=[0, 2, 1, 3])
+
+    def joined_heads(self, signal: str) -> str:
+        return self.op("Reshape", self.op("Transpose", signal, perm=[0, 2, 1, 3]), np.array([1, 0, -1]))
 
     def norm(self, signal: str, name: str, epsilon: float = 1e-5) -> str:
         weights = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")

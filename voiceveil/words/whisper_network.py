@@ -10,24 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from voiceveil.dsp.filterbank import HOP_SAMPLES, RATE_HZ, WINDOW_SAMPLES
 from voiceveil.dsp.graph import Samples
 from voiceveil.models.runtime import Session
+from voiceveil.words.mel import slaney_bands
 from voiceveil.words.transformer import GraphBuilder
 
 POSITION_S = 2 * HOP_SAMPLES / RATE_HZ
 _WINDOW = np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
-
-
-def _slaney_bands(count: int) -> Samples:
-    """Linear under 1 kHz and logarithmic above, each triangle of one area."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE_HZ / 2 / 1000) / step, count + 2)
-    edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    hertz = np.fft.rfftfreq(WINDOW_SAMPLES, 1 / RATE_HZ)
-    triangles = [np.interp(hertz, each, (0, 2 / (each[2] - each[0]), 0)) for each in sliding_window_view(edges, 3)]
-    return np.array(triangles, np.float32)
-
-
-def _by_head(graph: GraphBuilder, signal: str, heads: int) -> str:
-    return graph.op("Transpose", graph.op("Reshape", signal, np.array([1, 0, heads, -1])), perm=[0, 2, 1, 3])
 
 
 def _encoder(weights: Path, config: Mapping[str, Any], threads: int) -> Session:
@@ -47,7 +34,7 @@ def _encoder(weights: Path, config: Mapping[str, Any], threads: int) -> Session:
     signal = graph.norm(signal, "model.encoder.layer_norm")
     names = [f"model.decoder.layers.{n}.encoder_attn.{p}_proj" for n in range(config["decoder_layers"]) for p in "kv"]
     heads = config["decoder_attention_heads"]
-    return graph.session([_by_head(graph, graph.linear(signal, name), heads) for name in names], threads)
+    return graph.session([graph.by_head(graph.linear(signal, name), heads) for name in names], threads)
 
 
 def _decoder(weights: Path, config: Mapping[str, Any], threads: int) -> Session:
@@ -58,18 +45,17 @@ def _decoder(weights: Path, config: Mapping[str, Any], threads: int) -> Session:
 
     def attend(normed: str, name: str, keys: str, values: str, masked: bool) -> tuple[str, str]:
         queries, scale = (
-            _by_head(graph, graph.linear(normed, f"{name}.q_proj"), heads),
+            graph.by_head(graph.linear(normed, f"{name}.q_proj"), heads),
             (config["d_model"] / heads) ** -0.5,
         )
         scores = graph.op("FusedMatMul", queries, keys, domain="com.microsoft", transB=1, alpha=scale)
         shares = graph.op("Softmax", graph.op("Add", scores, mask) if masked else scores)
-        mixed = graph.op("Transpose", graph.op("MatMul", shares, values), perm=[0, 2, 1, 3])
-        return graph.linear(graph.op("Reshape", mixed, np.array([1, 0, -1])), f"{name}.out_proj"), shares
+        return graph.linear(graph.joined_heads(graph.op("MatMul", shares, values)), f"{name}.out_proj"), shares
 
     for layer in (f"model.decoder.layers.{number}" for number in range(config["decoder_layers"])):
         normed = graph.norm(signal, f"{layer}.self_attn_layer_norm")
         for part in "kv":
-            fresh = _by_head(graph, graph.linear(normed, f"{layer}.self_attn.{part}_proj"), heads)
+            fresh = graph.by_head(graph.linear(normed, f"{layer}.self_attn.{part}_proj"), heads)
             pasts.append(graph.op("Concat", graph.input(f"past{len(pasts)}"), fresh, axis=2))
         signal = graph.op("Add", signal, attend(normed, f"{layer}.self_attn", pasts[-2], pasts[-1], True)[0])
         keys, values = (graph.input(f"heard{number}") for number in (len(pasts) - 2, len(pasts) - 1))
@@ -89,7 +75,7 @@ class WhisperNetwork:
         self._tokens = weight("model.decoder.embed_tokens.weight").astype(np.float16)
         self._audio_positions = weight("model.encoder.embed_positions.weight")
         self._text_positions = weight("model.decoder.embed_positions.weight")
-        self._bands = _slaney_bands(config["num_mel_bins"])
+        self._bands = slaney_bands(config["num_mel_bins"], WINDOW_SAMPLES)
         self._encoder, self._decoder = _encoder(weights, config, threads), _decoder(weights, config, threads)
 
     def hear(self, audio: Samples, context_s: float) -> list[Samples]:

@@ -62,6 +62,33 @@ def test_two_files_get_their_changed_words_and_no_verdict(models, bare):
     assert found["verdict"] is None and "10 speakers" in found["explanation"] and 40 < found["words_changed"] < 75
 
 
+def test_an_interview_is_audited_by_its_turns_at_its_length_and_for_what_redaction_left(models, bare):
+    bare.configure(recognizer=models.recognizer)
+    talk = np.concatenate([np.tile(reading("0880"), 14), np.tile(other_reader(), 4), reading("0870")])
+    first_s, second_s = (14 * len(reading("0880"))) / RATE, (len(talk) - len(reading("0870"))) / RATE
+    rows = [(0, first_s, "A", "", "keep"), (first_s, second_s, "B", "", "keep"), (1, 1.1, "A", "Mr Dashwood", "cut")]
+    lines = ["start,end,speaker,text,action", *(",".join(map(str, row)) for row in rows)]
+    (bare.folder / "sheet.csv").write_text("\n".join(lines))
+    sides = saved(bare.folder / "a.wav", talk), saved(bare.folder / "b.wav", talk / 2)
+    found = audit(bare, *sides, "--sheet", "sheet.csv", "--no-words")
+    assert (found["speakers"], found["eer_ignorant"], found["eer_long"]) == (2, 0, 0) and found["long_seconds"] > 15
+    assert not any(found[key] for key in found if key.endswith("_interval"))
+    assert audit(bare, *sides, "--sheet", "sheet.csv", "--no-words", "--leave-out", "b")["speakers"] == 1
+    (bare.folder / "sheet.csv").write_text("\n".join([lines[0], "0,9,A,,keep", "9,10,A,Mr Dashwood,cut"]))
+    found = audit(bare, *(saved(side, reading("0870")) for side in sides), "--sheet", "sheet.csv")
+    left = [(each["is_known"], each["time_s"]) for each in found["redaction_left"]]
+    assert (
+        left[-1] == (True, pytest.approx(0.8, abs=0.6))
+        and "Dashwood" not in (bare.folder / found["report"]).read_text()
+    )
+
+
+def test_two_speakers_with_one_short_recording_each_get_a_page(bare):
+    for side in ("a", "b"):
+        saved(bare.folder / side / "p1/0.wav", reading()), saved(bare.folder / side / "p2/0.wav", reading("0880"))
+    assert audit(bare, "a", "b", "--no-words")["verdict"] is None and "<svg" in (bare.folder / "audit.html").read_text()
+
+
 def test_a_verifier_that_is_none_is_named(bare, corpus):
     result = bare.voiceveil("audit", corpus / "original", corpus / "veiled", "--verifier", __file__, cwd=bare.folder)
     assert result.returncode == 1 and "WeSpeaker convention" in result.stderr

@@ -7,57 +7,12 @@ import numpy as np
 import pytest
 import scipy.signal
 import soundfile
-from click.testing import CliRunner
 
 from benchmarks.measures.signals import delay_ms
 from benchmarks.testbed.sound_server import wait_until
+from tests.app.files.running import load, names, save_with_ffmpeg, voiceveil_file
 from tests.speech import RATE, holds_raw_voice, words_found
-from voiceveil.app.audio.reader import open_recording
 from voiceveil.app.audio.writer import FORMATS
-from voiceveil.app.cli import commands
-
-
-def voiceveil_file(*arguments):
-    return CliRunner().invoke(commands, ["file", *map(str, arguments)], catch_exceptions=False)
-
-
-def load(path):
-    with open_recording(path) as recording:
-        return np.concatenate(list(recording.blocks())), recording.rate_hz
-
-
-def save_with_ffmpeg(path, audio, codec, rate=48_000, video=False, start_s=0.0):
-    with av.open(path, "w") as container:
-        container.metadata.update(title="SECRET-TITLE", artist="SECRET-NAME")
-        sound = container.add_stream(codec, rate, layout="mono")
-        if video:
-            picture = container.add_stream("mpeg4", 10, width=32, height=32)
-            for _ in range(50):
-                container.mux(picture.encode(av.VideoFrame(32, 32, "yuv420p")))
-            container.mux(picture.encode(None))
-        frame = av.AudioFrame.from_ndarray(audio[None].astype(np.float32), "flt", "mono")
-        frame.sample_rate, frame.pts = RATE, round(start_s * RATE)
-        container.mux(sound.encode(frame) + sound.encode(None))
-    return path
-
-
-@pytest.fixture
-def wav(tmp_path, speech):
-    soundfile.write(tmp_path / "in.wav", speech, RATE)
-    return tmp_path / "in.wav"
-
-
-@pytest.fixture
-def folder(tmp_path, speech):
-    (tmp_path / "in/day 2").mkdir(parents=True)
-    for name in ("=ana.wav", "day 2/bö.FLAC"):
-        soundfile.write(tmp_path / "in" / name, speech[:RATE], RATE)
-    (tmp_path / "in/consent.pdf").write_bytes(b"%PDF")
-    return tmp_path / "in"
-
-
-def names(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 def test_a_recording_keeps_its_words_and_timing_and_loses_its_voice(wav, speech, tmp_path):
@@ -96,7 +51,7 @@ def test_a_wav_of_any_depth_keeps_its_rate_and_the_order_of_its_channels(tmp_pat
 
 @pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.mkv", "libopus"), ("a.mp3", "libmp3lame")])
 def test_no_tag_and_no_picture_is_carried_over(tmp_path, speech, name, codec):
-    source = save_with_ffmpeg(tmp_path / name, speech, codec, video=name != "a.mp3")
+    source = save_with_ffmpeg(tmp_path / name, speech, codec, video=name != "a.mp3" and "mpeg4")
     assert voiceveil_file(source, tmp_path / "out" / name).exit_code == 0
     assert b"SECRET" in source.read_bytes() and b"SECRET" not in (tmp_path / "out" / name).read_bytes()
     with av.open(tmp_path / "out" / name) as container:
@@ -104,7 +59,7 @@ def test_no_tag_and_no_picture_is_carried_over(tmp_path, speech, name, codec):
 
 
 def test_sound_that_starts_late_in_a_video_stays_in_its_place(tmp_path, speech):
-    source = save_with_ffmpeg(tmp_path / "a.mkv", speech, "flac", RATE, video=True, start_s=0.3)
+    source = save_with_ffmpeg(tmp_path / "a.mkv", speech, "flac", RATE, video="mpeg4", start_s=0.3)
     assert voiceveil_file(source, tmp_path / "out.wav", "--level", "mask").exit_code == 0
     assert delay_ms(speech, soundfile.read(tmp_path / "out.wav")[0], RATE) == pytest.approx(300, abs=1)
 
@@ -190,8 +145,6 @@ def test_renamed_results_have_their_key_outside(folder, tmp_path):
     assert key.stat().st_mode & 0o077 == 0
     with pytest.raises(ValueError, match="among the results"):
         voiceveil_file(folder, tmp_path / "new", "--rename", "--key", tmp_path / "new/key.csv")
-    with pytest.raises(ValueError, match="in use"):
-        voiceveil_file(folder, tmp_path / "out", "--rename", "--overwrite")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -5,6 +5,7 @@ import pytest
 import soundfile
 
 from benchmarks.testbed.sound_server import Desktop
+from tests.app.files.running import interview
 from tests.speech import RATE, is_veiled_speech, long_reading, other_reader, pitch_hz, reading, saved
 from voiceveil.app.store.records import HELD
 from voiceveil.app.voiceprints import device
@@ -74,14 +75,6 @@ def test_only_my_voice_silences_much_of_a_like_talker_and_fails_to_silence(pulse
     app.forget()
     pulse.play(np.pad(reading(), (0, RATE)))
     assert not app.samples().any() and "only-me learn" in pulse.status()["problem"]
-
-
-def interview():
-    """Each one's own sound, and where the four turns lie."""
-    turns = [reading("0870"), other_reader()[: 5 * RATE], reading("0920"), other_reader()[5 * RATE :]]
-    turns = [np.pad(turn, (0, RATE // 3)) for turn in turns]
-    tracks = [np.concatenate([turn * (n % 2 == person) for n, turn in enumerate(turns)]) for person in (0, 1)]
-    return np.stack(tracks, 1), np.cumsum([len(turn) for turn in turns])[:-1]
 
 
 @pytest.mark.parametrize("speakers", ["2", "auto"])

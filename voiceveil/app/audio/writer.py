@@ -1,5 +1,8 @@
 """Writes bare sound, in the format that a file's name asks for."""
 
+import contextlib
+import gc
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +11,7 @@ import av
 import numpy as np
 import soundfile
 
+from voiceveil.app.audio.picture import carried_picture
 from voiceveil.app.audio.reader import Recording
 from voiceveil.dsp.graph import Samples
 from voiceveil.errors import UserError
@@ -49,6 +53,7 @@ FORMATS = {
     ".mka": _MATROSKA,
     ".avi": Format("avi", "pcm_s16le", 8),
 }
+VIDEO_ENDINGS = (".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi")
 
 
 def format_of(path: Path) -> Format:
@@ -57,12 +62,13 @@ def format_of(path: Path) -> Format:
     return FORMATS[path.suffix.lower()]
 
 
-def write(blocks: Iterable[Samples], path: Path, form: Format, like: Recording) -> None:
-    """Takes only the rate, the channel count and the depth from `like`."""
+def write(blocks: Iterable[Samples], path: Path, form: Format, like: Recording, picture: Path | None = None) -> None:
+    """Takes only the rate, the channel count and the depth from `like`. `picture` is the video to take that from."""
     if like.channels > form.most_channels:
         raise UserError(f"it has {like.channels} channels, and that format holds {form.most_channels}. Ask for .wav")
     if form.codec:
-        _encode(blocks, path, form.container, form.codec, like)
+        _encode(blocks, path, form.container, form.codec, like, picture)
+        gc.collect()  # PyAV's converter keeps its threads until its cycle of references is collected
         return
     container, subtype = form.container, "PCM_24" if like.is_deep else "PCM_16"
     if container == "OGG":
@@ -77,7 +83,9 @@ def write(blocks: Iterable[Samples], path: Path, form: Format, like: Recording) 
             file.write(block)
 
 
-def _encode(blocks: Iterable[Samples], path: Path, container_name: str, codec: str, like: Recording) -> None:
+def _encode(
+    blocks: Iterable[Samples], path: Path, container_name: str, codec: str, like: Recording, picture: Path | None
+) -> None:
     rate_hz = like.rate_hz
     if codec == "libopus":
         # Opus has no rate of its own: players decode it at 48 kHz.
@@ -85,12 +93,14 @@ def _encode(blocks: Iterable[Samples], path: Path, container_name: str, codec: s
     elif rate_hz not in (av.Codec(codec, "w").audio_rates or [rate_hz]):
         raise UserError(f"its rate is {rate_hz} Hz, which that format can't hold. Ask for .wav or .flac")
     layout = ("mono", "stereo", "3.0", "4.0", "5.0", "5.1", "6.1", "7.1")[like.channels - 1]
-    if (codec, like.channels) == ("libopus", 4):
-        layout = "quad"
+    # In 5.1, AAC takes the fourth channel for a subwoofer's, and keeps only its lowest tones.
+    layout = {("libopus", 4): "quad", ("aac", 6): "6.0"}.get((codec, like.channels), layout)
     options = {"fflags": "+bitexact"}
     if container_name in ("mp4", "mov", "3gp"):
         options["movie_timescale"] = str(rate_hz)  # the default rounds the length to a millisecond
-    with av.open(f"file:{path}", "w", container_name, container_options=options) as container:
+    with contextlib.ExitStack() as stack:
+        container = stack.enter_context(av.open(f"file:{path}", "w", container_name, container_options=options))
+        carry_until = stack.enter_context(carried_picture(picture, container)) if picture else lambda _: None
         stream = container.add_stream(codec, rate_hz, layout=layout)
         assert isinstance(stream, av.AudioStream)
         stream.bit_rate = min(64_000, 4 * rate_hz) * like.channels
@@ -100,4 +110,6 @@ def _encode(blocks: Iterable[Samples], path: Path, container_name: str, codec: s
             frame.sample_rate, frame.pts = like.rate_hz, position
             position += len(block)
             container.mux(stream.encode(frame))
+            carry_until(position / like.rate_hz)
         container.mux(stream.encode(None))
+        carry_until(math.inf)

@@ -98,18 +98,45 @@ def _halves(speakers: NDArray[np.str_]) -> Mask:
     return first
 
 
-def adapted(heard: Excerpts) -> list[Trials]:
-    """Open set: it learns from other speakers' output. One set of trials for each way to describe a voice."""
-    ways: dict[int, list[Trials]] = {}
+def _pooled(excerpts: Excerpts, points: Samples, wanted: Mask) -> Excerpts:
+    """Two long excerpts for each `wanted` speaker: the mean of the first half of their `points`, and of the rest."""
+    halves = _halves(excerpts.speakers)
+    names = np.unique(excerpts.speakers[wanted])
+    groups = [
+        np.flatnonzero((excerpts.speakers == name) & (halves == half)) for name in names for half in (True, False)
+    ]
+    groups = [rows for rows in groups if len(rows)]
+    firsts = [rows[0] for rows in groups]
+    means = unit(np.array([points[rows].mean(0) for rows in groups]).reshape(-1, points.shape[1]))
+    places = np.char.add(excerpts.speakers[firsts], halves[firsts].astype(str))
+    durations_s = np.array([excerpts.durations_s[rows].sum() for rows in groups])
+    labels = excerpts.speakers[firsts], excerpts.sexes[firsts], excerpts.names[firsts]
+    return Excerpts(means, means, *labels, places, durations_s)
+
+
+def pooled(excerpts: Excerpts) -> Excerpts:
+    return _pooled(excerpts, excerpts.embeddings, np.ones(len(excerpts.speakers), bool))
+
+
+def adapted(heard: Excerpts) -> tuple[list[Trials], list[Trials]]:
+    """Open set: it learns from other speakers' output. One set of trials for each way to describe a voice.
+
+    The first list compares single excerpts, and the second the halves of all that a speaker says.
+    """
+    short: dict[int, list[Trials]] = {}
+    long: dict[int, list[Trials]] = {}
     comparable = _comparable(heard, heard)
     for tried in _folds(heard):
         names, wanted = heard.speakers[tried], comparable[np.ix_(tried, tried)]
         for way, points in enumerate(_spaces(heard, ~tried)):
-            ways.setdefault(way, []).append(_trials(points[tried] @ points[tried].T, names, names, wanted))
-    return [
-        Trials(*(np.concatenate([getattr(each, part) for each in folds]) for part in ("scores", "first", "second")))
-        for folds in ways.values()
-    ]
+            short.setdefault(way, []).append(_trials(points[tried] @ points[tried].T, names, names, wanted))
+            halves = _pooled(heard, points, tried)
+            long.setdefault(way, []).append(stock(halves, halves))
+    return [_joined(folds) for folds in short.values()], [_joined(folds) for folds in long.values()]
+
+
+def _joined(folds: list[Trials]) -> Trials:
+    return Trials(*(np.concatenate([getattr(each, part) for each in folds]) for part in ("scores", "first", "second")))
 
 
 def identification(heard: Excerpts) -> float | None:

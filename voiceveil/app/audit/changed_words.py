@@ -9,7 +9,6 @@ import numpy as np
 from voiceveil.app.audio.listening import read_start
 from voiceveil.app.audit.material import Pair
 from voiceveil.dsp.filterbank import RATE_HZ
-from voiceveil.words.choices import WordsChoices
 from voiceveil.words.phrases import phrases_of
 from voiceveil.words.scribe import Scribe, text_of
 
@@ -34,13 +33,13 @@ def edits(before: list[str], after: list[str], cut_short: bool) -> tuple[int, in
     return min(options, key=lambda option: option[0] / max(1, option[1]))
 
 
-def count_changes(pairs: Iterable[Pair], count: int, choices: WordsChoices) -> tuple[int, int]:
+def count_changes(pairs: Iterable[Pair], count: int, scribe: Scribe) -> tuple[int, int]:
     """The words changed, and the words compared, in the start of each of `count` recordings."""
-    scribe, most_s = Scribe(choices, threads=2), _HEARD_S / count
+    most_s = _HEARD_S / count
 
     def hear(path: Path) -> tuple[list[str], bool]:
         audio = read_start(path, most_s)
-        text = " ".join(text_of(words) for _, words in scribe.transcribe(phrases_of([audio])))
+        text = " ".join(text_of(scribe.hear_closely(phrase)) for phrase in phrases_of([audio]))
         return re.findall(r"\w+(?:'\w+)?", text.casefold()), len(audio) >= round(most_s * RATE_HZ)
 
     changed = compared = 0

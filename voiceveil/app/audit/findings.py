@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from voiceveil.app.audit import attacks
-from voiceveil.app.audit.excerpts import Excerpts
+from voiceveil.app.audit.excerpts import EXCERPT_S, Excerpts
 
 FEWEST_SPEAKERS, WEAKEST_EER = 10, 12
 _NEAR_CHANCE, _LINKABLE = 40, 25
@@ -15,9 +15,11 @@ LINKS = {
     "eer_ignorant": "Output to original",
     "eer_lazy": "Output to output",
     "eer_adapted": "Output to output, by an adapted attacker",
+    "eer_long": "The best attack on all their speech",
 }
+_SHORTEST_LONG_S = 1.5 * EXCERPT_S
 CAVEAT = (
-    "This holds for this verifier and for excerpts of about ten seconds. A better verifier, more speech, or someone "
+    "This holds for this verifier and for this much speech. A better verifier, more speech, or someone "
     "who knows the speakers will do better. What is said may identify people too."
 )
 
@@ -37,7 +39,10 @@ class Findings:
             return "not measured" if found[key] is None else f"{found[key]:.1f}%"
 
         def interval(key: str) -> str:
-            return "95% interval {:.1f} to {:.1f}".format(*found[f"{key}_interval"]) if found[key] is not None else ""
+            length = f"{found['long_seconds']} s on each side; " if key == "eer_long" else ""
+            if bounds := found[f"{key}_interval"]:
+                return length + "95% interval {:.1f} to {:.1f}".format(*bounds)
+            return "" if found[key] is None else length + "too few speakers or errors for an interval"
 
         rows = [(f"EER: {title.lower()}", percent(key), interval(key)) for key, title in LINKS.items()]
         guessing = f"guessing gives {100 / max(1, found['speakers']):.1f}%" * (found["identified"] is not None)
@@ -45,6 +50,14 @@ class Findings:
         sex_note = "guessing gives 50%" if found["sex_accuracy"] is not None else "needs 4 speakers of each sex"
         rows.append(("Sex guessed", percent("sex_accuracy"), sex_note))
         rows.append(("Words changed", percent("words_changed"), found["words_note"]))
+        if (left := found["redaction_left"]) is not None:
+            known = sum(each["is_known"] for each in left)
+            rows.append(
+                ("Cut words and terms that are still heard", str(known), "the page has their times" * (known > 0))
+            )
+            rows.append(("Other words that may name someone", str(len(left) - known), "listen to each"))
+        else:
+            rows.append(("Left by redaction", "not measured", found["redaction_note"]))
         for key, title in (("similarity_original", "itself"), ("similarity_output", "its output")):
             if found["speakers"] == 1 and found[key] is not None:
                 rows.append((f"Likeness of the original to {title}", f"{found[key]:.2f}", "cosine; 1 is the most"))
@@ -52,7 +65,7 @@ class Findings:
 
 
 def _verdict(figures: dict[str, Any], usable_speakers: int) -> tuple[str | None, str]:
-    if usable_speakers < FEWEST_SPEAKERS or None in (figures[key] for key in LINKS):
+    if usable_speakers < FEWEST_SPEAKERS or None in (figures[key] for key in LINKS if key != "eer_long"):
         return None, (
             f"No verdict: it takes {FEWEST_SPEAKERS} speakers with at least two recordings, or 20 seconds, on both "
             f"sides. There are {usable_speakers}, so chance would decide the figures."
@@ -62,14 +75,14 @@ def _verdict(figures: dict[str, Any], usable_speakers: int) -> tuple[str | None,
             f"No verdict: the verifier errs {figures['eer_original']:.0f}% of the time even on the originals, so its "
             "errors on the output prove nothing. Check the speakers' labels, or give a stronger --verifier."
         )
-    worst = min(list(LINKS)[1:], key=lambda key: figures[key])
+    worst = min((key for key in list(LINKS)[1:] if figures[key] is not None), key=lambda key: figures[key])
     facts = (
         f"The best attack ({LINKS[worst].lower()}) errs {figures[worst]:.0f}% of the time, where guessing errs 50% "
         f"and the same verifier {figures['eer_original']:.0f}% on the originals."
     )
     if figures[worst] < _LINKABLE:
         return "linkable", f"The speakers can still be recognized by their voices. {facts}"
-    if figures[f"{worst}_interval"][0] < _NEAR_CHANCE:
+    if (figures[f"{worst}_interval"] or [0])[0] < _NEAR_CHANCE:
         return "weakened", f"Recognizing the speakers by their voices is much harder, but not ruled out. {facts}"
     return "near_chance", f"No attack that was tried does much better than guessing. {facts}"
 
@@ -84,14 +97,19 @@ def examine(real: Excerpts, heard: Excerpts) -> Findings:
     findings = Findings(trials={key: attacks.stock(*pair) for key, pair in sides.items()})
     rates = {key: trials.error_rate() for key, trials in findings.trials.items()}
     figures, usable = findings.figures, len(_usable_speakers(real) & _usable_speakers(heard))
-    if usable >= attacks.FEWEST_TO_ADAPT:
-        ways = [(rate, trials) for trials in attacks.adapted(heard) if (rate := trials.error_rate())]
-        if ways:
-            rates["eer_adapted"], findings.trials["eer_adapted"] = min(ways, key=lambda way: way[0])
-    figures |= {"speakers": len(set(heard.speakers)), "excerpts": len(heard.speakers)}
+    short, long = attacks.adapted(heard) if usable >= attacks.FEWEST_TO_ADAPT else ([], [])
+    halves = attacks.pooled(heard)
+    long += [attacks.stock(attacks.pooled(real), halves), attacks.stock(halves, halves)]
+    long_s = round(float(np.median(halves.durations_s)))
+    for key, tried in (("eer_adapted", short), ("eer_long", long if long_s > _SHORTEST_LONG_S else [])):
+        if ways := [(rate, trials) for trials in tried if (rate := trials.error_rate())]:
+            rates[key], findings.trials[key] = min(ways, key=lambda way: way[0])
+    figures |= {"speakers": len(set(heard.speakers)), "excerpts": len(heard.speakers), "long_seconds": long_s}
     for key in LINKS:
         rounded = [round(each, 1) for each in rates.get(key) or ()]
-        figures |= {key: rounded[0] if rounded else None, f"{key}_interval": rounded[1:] or None}
+        # Drawing anew from a few speakers, or from trials without an error, gives the same figure each time.
+        is_supported = rounded and usable >= FEWEST_SPEAKERS and rounded[1] < rounded[2]
+        figures |= {key: rounded[0] if rounded else None, f"{key}_interval": rounded[1:] if is_supported else None}
     own = findings.trials["eer_original"]
     likeness = (real.embeddings @ heard.embeddings.T)[real.speakers[:, None] == heard.speakers]
     for key, value, digits in (

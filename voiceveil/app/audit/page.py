@@ -7,6 +7,7 @@ import numpy as np
 
 from voiceveil.app.audit.attacks import Trials
 from voiceveil.app.audit.findings import CAVEAT, LINKS, Findings
+from voiceveil.app.files.transcript import clock
 
 _BINS, _WIDTH, _HEIGHT = 40, 320, 110
 _STYLE = """
@@ -27,7 +28,7 @@ figure { margin: 0; break-inside: avoid } text { font-size: 11px; fill: #566070 
 
 
 def _plot(title: str, trials: Trials) -> str:
-    low, high = float(trials.scores.min()), float(trials.scores.max()) + 1e-6
+    low, high = float(trials.scores.min()), float(trials.scores.max()) + 1e-3
     kinds = {"other": trials.scores[~trials.same], "same": trials.scores[trials.same]}
     shares = {kind: np.histogram(each, _BINS, (low, high))[0] / len(each) for kind, each in kinds.items() if len(each)}
     tallest, edges = max(each.max() for each in shares.values()), np.repeat(np.linspace(0, _WIDTH, _BINS + 1), 2)
@@ -57,6 +58,11 @@ def render_page(findings: Findings) -> str:
         for title, figure, note in findings.rows()
     )
     plots = "".join(_plot(LINKS[key], trials) for key, trials in findings.trials.items() if len(trials.scores))
+    left = [
+        f"{each['recording']} at {clock(each['time_s'])[:-2]}: {each['kind']}"
+        + ", cut elsewhere or a term" * each["is_known"]
+        for each in found["redaction_left"] or ()
+    ]
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
@@ -79,6 +85,7 @@ first learnt, from other speakers' output, what still tells people apart.</p>
 <p>Pairs of <strong class="same">one person</strong> (solid line) and of <strong class="other">two people</strong>
 (dashed). The more the two overlap, the less the verifier can tell.</p>
 <div class="plots">{plots}</div>
+{_listed("What redaction left", left)}
 {_listed("Originals without a result", found["unpaired"])}
 {_listed("Left out as silent or too short", found["silent"])}
 </html>

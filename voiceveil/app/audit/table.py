@@ -1,12 +1,9 @@
 """Reads a table of speakers, as a spreadsheet saves it."""
 
-import csv
-import io
-import re
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from voiceveil.app.files import tables
 from voiceveil.errors import UserError
 
 LARGEST_BYTES = 8_000_000
@@ -30,38 +27,12 @@ class Row:
     sex: str
 
 
-def plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def _columns(cells: list[str]) -> dict[str, int]:
-    headings = [re.sub(r"\W|_", "", plain(cell)) for cell in cells]
-    found = {role: [headings.index(name) for name in names if name in headings] for role, names in _HEADINGS.items()}
-    return {role: places[0] for role, places in found.items() if places}
-
-
 def read_table(path: Path) -> list[Row]:
-    if path.stat().st_size > LARGEST_BYTES:
-        raise UserError(f"{path} is larger than {LARGEST_BYTES} bytes. Keep only the columns file, speaker and sex.")
-    text = path.read_text("utf-8-sig", "replace")
-    if "\N{REPLACEMENT CHARACTER}" in text or "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text. {_FORM}")
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != "\t")
-        try:
-            for cells in reader:
-                if "speaker" in (columns := _columns(cells)) and len(columns) > 1:
-                    lines = ((reader.line_num, each) for each in reader if any(map(plain, each)) and each != cells)
-                    if not (rows := [_row(path, number, each, columns) for number, each in lines]):
-                        raise UserError(f"{path} has headings and no rows. {_FORM}")
-                    return rows
-        except csv.Error as error:
-            raise UserError(f"{path}, line {reader.line_num}: {error}. {_FORM}") from error
-    raise UserError(f"{path} has no row of headings with speaker in it. {_FORM}")
+    rows = tables.read_table(path, _HEADINGS, lambda roles: "speaker" in roles and len(roles) > 1, LARGEST_BYTES, _FORM)
+    return [_row(path, line, {role: tables.plain(cell) for role, cell in cells.items()}) for line, cells in rows]
 
 
-def _row(path: Path, line: int, cells: list[str], columns: dict[str, int]) -> Row:
-    values = {role: plain("".join(cells[place : place + 1])) for role, place in columns.items()}
+def _row(path: Path, line: int, values: dict[str, str]) -> Row:
     if values["speaker"] in _UNKNOWN or values.get("file") == "":
         raise UserError(f"{path}, line {line}: the file or the speaker is missing. Fill it in, or delete the row.")
     sex = values.get("sex", "")

@@ -9,7 +9,7 @@ import click
 
 from voiceveil.models import hub
 from voiceveil.voices import VOICES
-from voiceveil.words.catalog import needed_files
+from voiceveil.words.catalog import for_recordings, needed_files
 from voiceveil.words.choices import WordsChoices
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ verifier_option = click.option(
 def model_options(command: _Command) -> _Command:
     for option in (
         click.option("--reader", metavar="VOICE|FILE", help="A Piper voice.  [default: the stored one]"),
-        click.option("--recognizer", metavar="NAME|FOLDER", help="A Whisper model.  [default: the stored one]"),
+        click.option("--recognizer", metavar="NAME|FOLDER", help="A Parakeet TDT or Whisper model."),
         click.option("--language", metavar="CODE", help="As in en or de.  [default: the stored one]"),
     ):
         command = option(command)
@@ -72,8 +72,10 @@ def speaker_model(name: str | None, yes: bool) -> "SpeakerModel":
 @click.command()
 @model_options
 @click.option("--redact", is_flag=True, default=None, help="Also the model that finds names.")
+@click.option("--live-only", is_flag=True, help="Not the larger recognizer that recordings use.")
 @agreed
-def download(yes: bool, **given: Any) -> None:
+def download(live_only: bool, yes: bool, **given: Any) -> None:
     """Download the models of the level `words`."""
-    obtain(needed_files(chosen(**given), *VOICES), yes)
+    choices = chosen(**given)
+    obtain(needed_files(choices, *VOICES) + ([] if live_only else needed_files(for_recordings(choices))), yes)
     click.echo("The models are on this machine, and need no network from now on.")

@@ -2,20 +2,24 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from tqdm import tqdm
 
-from voiceveil.app.files.job import Job, Outcome, Treatment, run_job
+from voiceveil.app.files.job import Job, Outcome, run_job
+from voiceveil.app.files.options import Models, Options
 
 
-def run_batch(jobs: list[Job], how: Treatment, workers: int) -> int:
-    """The number of recordings that failed. Threads share one copy of the models, which run outside the GIL."""
+def run_batch(
+    jobs: list[Job], options: Options, models: Models, workers: int, finished: Callable[[Job, Outcome], None]
+) -> None:
+    """Threads share one copy of the models, which run outside the GIL. `finished` is called in this thread."""
     interrupted, counting = threading.Event(), threading.Lock()
     layout = "{percentage:3.0f}%|{bar}| {elapsed} gone, {remaining} left"
     with tqdm(total=len(jobs), bar_format=layout, disable=None) as bar, ThreadPoolExecutor(workers) as pool:
 
-        def work(job: Job) -> Outcome:
+        def work(job: Job) -> tuple[Job, Outcome]:
             left = 1.0
 
             def advance(share: float) -> None:
@@ -26,18 +30,16 @@ def run_batch(jobs: list[Job], how: Treatment, workers: int) -> int:
                     bar.update(min(share, left, len(jobs) - bar.n))
                 left = max(0, left - share)
 
-            outcome = run_job(job, how, advance)
+            outcome = run_job(job, options, models, advance)
             advance(left)
-            return outcome
+            return job, outcome
 
-        failures = 0
         try:
             for future in as_completed([pool.submit(work, job) for job in jobs]):
-                outcome = future.result()
-                failures += not outcome.done
+                job, outcome = future.result()
+                finished(job, outcome)
                 for remark in outcome.remarks:
                     bar.write(remark, sys.stderr)
         finally:
             interrupted.set()
             pool.shutdown(cancel_futures=True)
-    return failures

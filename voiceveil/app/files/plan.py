@@ -1,104 +1,141 @@
-"""Decides which recording goes where."""
+"""Decides which recording goes where, and that no result takes an input's place."""
 
-import csv
 import mimetypes
 import os
-import random
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from voiceveil.app.audio.writer import FORMATS, format_of
+from voiceveil.app.audio.reader import open_container, pictures_of
+from voiceveil.app.audio.writer import FORMATS, VIDEO_ENDINGS, format_of
 from voiceveil.app.files.job import Job
+from voiceveil.app.files.receipts import recipe_of
 from voiceveil.app.files.transcript import KINDS
-from voiceveil.app.store.atomic import atomically
 from voiceveil.errors import UserError
 
-KEY_VERSION = 1
 # Recordings that can be read but not written again in their own format.
 _READ_ONLY = (".wma", ".wmv", ".amr", ".mpg", ".mpeg", ".mts", ".flv", ".au", ".ac3", ".wv", ".w64", ".dss", ".ds2")
 
 
-def plan_file(source: Path, target: Path) -> Job:
+def plan_file(source: Path, target: Path, picture: bool) -> Job:
     if target.is_dir():
-        target = target / _writable_name(Path(source.name))
+        target = target / _writable_name(source, Path(source.name), picture)
     format_of(target)
-    if target.exists() and target.samefile(source):
-        raise UserError(f"{target} is the input itself. Choose another name, so that the original is kept.")
-    return Job(source, target)
+    return Job(source, target, source.name)
 
 
-def plan_folder(source: Path, target: Path) -> tuple[list[Job], list[Path]]:
+def plan_folder(source: Path, target: Path, picture: bool) -> tuple[list[Job], list[Path]]:
     """The jobs, and what is left out because it is no recording."""
     if target.exists() and not target.is_dir():
         raise UserError(f"{source} is a folder and {target} is a file. Name a folder for the results.")
-    if source.resolve().is_relative_to(target.resolve()):
+    if lies_within(source, target):
         raise UserError(f"{target} holds the originals. Name a separate folder, so that none is published by mistake.")
     jobs, skipped = [], []
     for folder, subfolders, names in os.walk(source, onerror=_raise):
-        subfolders[:] = sorted(name for name in subfolders if Path(folder, name).resolve() != target.resolve())
+        subfolders[:] = sorted(name for name in subfolders if not lies_within(Path(folder, name), target))
         skipped += [Path(folder, name) for name in subfolders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in sorted(names)):
             if is_recording(path):
-                jobs.append(Job(path, target / _writable_name(path.relative_to(source))))
+                name = path.relative_to(source)
+                jobs.append(Job(path, target / _writable_name(path, name, picture), name.as_posix()))
             else:
                 skipped.append(path)
     if not jobs:
-        raise UserError(f"{source} holds no recordings. Their names must end in one of {' '.join(FORMATS)}.")
+        raise UserError(f"{source} holds no recordings. Give a folder with sound or video files.")
+    _refuse_originals_among_results(source, target, jobs)
     return jobs, skipped
 
 
-def with_transcripts(jobs: list[Job], wish: str, for_folder: bool) -> list[Job]:
-    """`wish` is one of KINDS, or a single recording's transcript by name."""
-    if wish.lower() in KINDS:
-        stems = Counter(job.target.with_suffix("") for job in jobs)
-        names = (job.target.stem if stems[job.target.with_suffix("")] == 1 else job.target.name for job in jobs)
-        return [
-            replace(job, transcript=job.target.with_name(f"{name}.{wish.lower()}"))
-            for job, name in zip(jobs, names, strict=True)
-        ]
-    if for_folder or Path(wish).suffix.lower()[1:] not in KINDS:
-        raise UserError(f"--transcript is {wish!r}. Give txt or srt, or for one recording a name with such an ending.")
-    return [replace(jobs[0], transcript=Path(wish))]
+def lies_within(path: Path, folder: Path) -> bool:
+    """By the files themselves too, since some file systems take two spellings for one name."""
+    places = (path.resolve(), *path.resolve().parents)
+    return folder.resolve() in places or (folder.exists() and _identity(folder) in map(_identity, places))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """Equal for all links to one file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _refuse_originals_among_results(source: Path, target: Path, jobs: list[Job]) -> None:
+    """Inside IN, every recording is an original unless it is known to be a result."""
+    places = {target, *(job.target.parent for job in jobs)}
+    is_linked = any(lies_within(each, target) for each in source.rglob("*") if each.is_symlink() and each.is_dir())
+    inner = [place for place in places if is_linked or lies_within(place, source)]
+    suspects = [path for place in inner for path in (place.rglob("*") if place == target else place.glob("*"))]
+    originals = [path for path in suspects if is_recording(path) and recipe_of(path) is None]
+    originals += [job.source.resolve() for job in jobs if job.source.is_symlink() and lies_within(job.source, target)]
+    if originals:
+        raise UserError(
+            f"{originals[0]} is an input, and lies among the results. Name a separate folder for them, so that no "
+            "original is replaced or published."
+        )
+
+
+def refuse_clashes(jobs: list[Job], inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Besides the jobs' own, `inputs` are the files that are only read, and `outputs` those that are written."""
+    read = {_identity(path) for path in (*inputs, *(job.source for job in jobs))} - {None}
+    written: set[Path] = set()
+    for path in (*outputs, *(path for job in jobs for path in job.results)):
+        if _identity(path) in read:
+            raise UserError(f"{path} is the input itself. Choose another name, so that the original is kept.")
+        if (place := path.parent.resolve() / path.name) in written:
+            raise UserError(f"Two files would be written to {path}. Give one of them, or its original, another name.")
+        written.add(place)
+
+
+def with_transcripts(jobs: list[Job], wishes: Sequence[str], for_folder: bool) -> list[Job]:
+    """Each wish is one of KINDS, or a single recording's transcript by name."""
+    kinds = list(dict.fromkeys(wish.lower() for wish in wishes if wish.lower() in KINDS))
+    named = [Path(wish) for wish in wishes if wish.lower() not in KINDS]
+    for path in named:
+        if for_folder or path.suffix.lower()[1:] not in KINDS:
+            raise UserError(
+                f"--transcript is {str(path)!r}. Give txt, srt or vtt, or for one recording a name with such an ending."
+            )
+    stems = Counter(job.target.with_suffix("") for job in jobs)
+    names = (job.target.stem if stems[job.target.with_suffix("")] == 1 else job.target.name for job in jobs)
+    return [
+        replace(job, transcripts=(*(job.target.with_name(f"{name}.{kind}") for kind in kinds), *named))
+        for job, name in zip(jobs, names, strict=True)
+    ]
 
 
 def _raise(error: OSError) -> None:
     raise error
 
 
+def is_named_as_recording(name: str) -> bool:
+    kind = mimetypes.guess_type(name)[0] or ""
+    is_media = kind.startswith(("audio/", "video/")) and "url" not in kind
+    return Path(name).suffix.lower() in (*FORMATS, *_READ_ONLY) or is_media
+
+
+def _streams(path: Path) -> tuple[bool, bool]:
+    """Whether it has sound, and whether it has a picture."""
+    try:
+        with open_container(path)[0] as container:
+            return any(each.codec_context and each.rate for each in container.streams.audio), bool(
+                pictures_of(container)
+            )
+    except (UserError, OSError):
+        return False, False
+
+
 def is_recording(path: Path) -> bool:
+    """By its name, so that a damaged one is reported, or else by what it holds."""
     # macOS leaves a "._" file of attributes beside each file that it copies.
-    if path.name.startswith("._") or (path.exists() and not path.is_file()):
+    if path.name.startswith(("._", ".voiceveil-")) or (path.exists() and not path.is_file()):
         return False
-    kind = mimetypes.guess_type(path.name)[0] or ""
-    return path.suffix.lower() in (*FORMATS, *_READ_ONLY) or (
-        kind.startswith(("audio/", "video/")) and "url" not in kind
-    )
+    return is_named_as_recording(path.name) or _streams(path)[0]
 
 
-def _writable_name(path: Path) -> Path:
-    return path if path.suffix.lower() in FORMATS else path.with_name(f"{path.name}.wav")
-
-
-def rename(jobs: list[Job], source: Path, target: Path, key: Path) -> list[Job]:
-    """Gives the results neutral names in a random order, and writes the key that leads back to the originals."""
-    if key.resolve().is_relative_to(target.resolve()):
-        raise UserError(f"The key {key} would lie among the results. Name a place outside {target} with --key.")
-    # Numbers from an earlier run would mean other recordings, so even --overwrite replaces neither them nor their key.
-    if os.path.lexists(key) or (target.exists() and any(target.iterdir())):
-        raise UserError(f"--rename needs an empty folder and a new key, but {target} or {key} is in use. Name others.")
-    # Results are also written in this order, so their dates do not give it away.
-    shuffled = random.SystemRandom().sample(jobs, len(jobs))
-    renamed = [
-        Job(job.source, target / f"recording-{number:04}{job.target.suffix.lower()}")
-        for number, job in enumerate(shuffled, 1)
-    ]
-    with (
-        atomically(key, overwrite=False, mode=0o600) as partial,
-        partial.open("w", newline="", encoding="utf-8-sig", errors="surrogateescape") as file,
-    ):
-        table = csv.writer(file)
-        table.writerow(["result", "original", "key_version"])
-        # The leading "./" keeps a spreadsheet from running a name such as "=1+1.wav" as a formula.
-        table.writerows([j.target.name, f"./{j.source.relative_to(source).as_posix()}", KEY_VERSION] for j in renamed)
-    return renamed
+def _writable_name(source: Path, name: Path, picture: bool) -> Path:
+    if picture and name.suffix.lower() not in VIDEO_ENDINGS and _streams(source)[1]:
+        return name.with_name(f"{name.name}.mkv")
+    return name if name.suffix.lower() in FORMATS else name.with_name(f"{name.name}.wav")
