@@ -18,8 +18,8 @@ def launch(pulse, qtbot, monkeypatch):
     yield start
     launched[0].window.link.stop_receiving()
     launched[0].window.hide()
-    launched[0].line.close()
-    launched[0].line.blockSignals(True)
+    launched[0].backend.close()
+    launched[0].backend.blockSignals(True)
 
 
 @pytest.fixture

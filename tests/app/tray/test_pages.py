@@ -8,7 +8,7 @@ from tests.speech import RATE, babble, in_room, long_reading
 from voiceveil.app.room.advice import stored_answers
 from voiceveil.app.store.peers import load_peers
 from voiceveil.app.store.settings import load_settings
-from voiceveil.app.tray.remote import change_settings
+from voiceveil.app.tray.backend import change_settings
 from voiceveil.keeps import KEEPS
 
 
@@ -44,7 +44,7 @@ def test_the_words_page_shows_what_was_spoken_and_asks_before_a_download(models,
     change_settings(recognizer=models.recognizer)
     page = open_page(app, "words")
     app.window.levels.buttons["words"].click()
-    qtbot.waitUntil(lambda: (app.line.status.level, app.line.status.state) == ("words", "protecting"), **WAIT)
+    qtbot.waitUntil(lambda: (app.backend.status.level, app.backend.status.state) == ("words", "protecting"), **WAIT)
     pulse.start_playing(np.pad(speech, (0, RATE)))
     qtbot.waitUntil(lambda: "himself" in page.spoken.toPlainText(), **WAIT)
     pick(page.language, "pl")
@@ -107,7 +107,7 @@ def test_keeping_something_asks_first_and_shows_as_less_protection(pulse, app, q
         box = question(qtbot, app)
         assert KEEPS[name].cost in box.text() and name not in pulse.status()["keep"]
         answer(box, f"Keep {name}")
-        qtbot.waitUntil(lambda name=name: app.line.status.keep == (name,), **WAIT)
+        qtbot.waitUntil(lambda name=name: app.backend.status.keep == (name,), **WAIT)
     shows(qtbot, app, "Partly protecting")
     boxes["timbre"].click()
     shows(qtbot, app, "Protecting")

@@ -23,7 +23,7 @@ def test_a_restart_keeps_the_mute_and_all_that_was_given_for_one_run(pulse, laun
     app = launch()
     shows(qtbot, app, "Muted")
     try:
-        app.line.restart_service()
+        app.backend.restart_service()
         qtbot.waitUntil(
             lambda: service.poll() is not None and pulse.ask("status")["state"] != "stopped", timeout=60_000
         )
@@ -38,12 +38,12 @@ def test_redaction_for_one_run_is_shown_survives_a_restart_and_ends_only_after_a
     service = pulse.start_filter("--level", "words", "--redact")
     app = launch()
     try:
-        app.line.restart_service()
+        app.backend.restart_service()
         qtbot.waitUntil(
             lambda: service.poll() is not None and pulse.ask("status")["state"] != "stopped", timeout=60_000
         )
         assert pulse.ask("status")["redact"]
-        qtbot.waitUntil(lambda: app.line.status.redact and app.window.words.redact.isChecked(), **WAIT)
+        qtbot.waitUntil(lambda: app.backend.status.redact and app.window.words.redact.isChecked(), **WAIT)
         pulse.record()
         app.window.levels.buttons["veil"].click()
         box = question(qtbot, app)

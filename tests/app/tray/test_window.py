@@ -7,7 +7,7 @@ from PyQt6.QtWidgets import QComboBox, QLabel, QProgressBar, QPushButton, QWizar
 from tests.app.tray.driving import WAIT, answer, question, shows
 from tests.speech import RATE, is_veiled_speech, pitch_hz
 from voiceveil.app.store.settings import load_settings
-from voiceveil.app.tray import look
+from voiceveil.app.tray import widgets
 from voiceveil.platform import desktop as notifications
 
 
@@ -17,7 +17,7 @@ def test_the_icon_follows_the_service_and_shows_trouble_when_it_freezes_or_dies(
     monkeypatch.setattr(app.icon, "showMessage", lambda word, *_: said.append(word))
 
     def wears(name):
-        qtbot.waitUntil(lambda: app.icon.icon().cacheKey() == look.icon(name).cacheKey(), **WAIT)
+        qtbot.waitUntil(lambda: app.icon.icon().cacheKey() == widgets.icon(name).cacheKey(), **WAIT)
 
     for level, name in (("mask", "weak"), ("mute", "muted"), ("veil", "protecting")):
         pulse.voiceveil("level", level, check=True)
@@ -33,7 +33,7 @@ def test_the_icon_follows_the_service_and_shows_trouble_when_it_freezes_or_dies(
 
 def test_the_icons_differ_in_shape(qtbot):
     def outline(name):
-        image = look.icon(name).pixmap(22, 22).toImage()
+        image = widgets.icon(name).pixmap(22, 22).toImage()
         return np.array([image.pixelColor(x, y).alpha() > 128 for x in range(22) for y in range(22)])
 
     shapes = [outline(name) for name in ("protecting", "weak", "muted", "trouble")]
@@ -59,7 +59,7 @@ def test_apps_that_a_frozen_guard_leaves_on_the_real_microphone_are_listed_and_m
     with pulse.frozen(pulse.guard()):
         for name in ("<b>One", "Two"):
             pulse.record("mic", name=name)
-        qtbot.waitUntil(lambda: len(app.line.status.raw_listeners) == 2, **WAIT)
+        qtbot.waitUntil(lambda: len(app.backend.status.raw_listeners) == 2, **WAIT)
         shows(qtbot, app, "Exposed")
         name = app.window.headline.listeners.findChild(QLabel)
         assert name.text() == "<b>One" and name.textFormat() == Qt.TextFormat.PlainText
@@ -98,7 +98,7 @@ def test_hear_yourself_plays_the_chosen_voice_and_forgets_the_recording(pulse, a
     qtbot.waitUntil(lambda: "Nothing is saved" in page.hint.text(), **WAIT)
     assert is_veiled_speech(loudspeaker.samples()) and pitch_hz(loudspeaker.samples()) > 190
     assert page.before.pixmap().width() == page.after.pixmap().width() > 500
-    assert app.line.status.state == "protecting"
+    assert app.backend.status.state == "protecting"
     app.window.hide()
     assert not page.play.isEnabled() and page.before.pixmap().width() == 1
 

@@ -9,9 +9,9 @@ from PyQt6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
 from voiceveil.app.control import client
 from voiceveil.app.store.settings import load_settings
-from voiceveil.app.tray import look
+from voiceveil.app.tray import widgets
+from voiceveil.app.tray.backend import Backend
 from voiceveil.app.tray.icon import TrayIcon
-from voiceveil.app.tray.remote import Remote
 from voiceveil.app.tray.window import FirstRun, Window
 from voiceveil.errors import UserError
 
@@ -19,9 +19,9 @@ from voiceveil.errors import UserError
 class Application(QObject):
     def __init__(self) -> None:
         super().__init__()
-        self.line = Remote()
-        self.window = Window(self.line)
-        self.icon = TrayIcon(self.line, self.window.controls, self.bring_up)
+        self.backend = Backend()
+        self.window = Window(self.backend)
+        self.icon = TrayIcon(self.backend, self.window.controls, self.bring_up)
         self.guide: FirstRun | None = None
         self.window.installEventFilter(self)
         self.window.closed.connect(self._leave_if_unreachable)
@@ -31,13 +31,13 @@ class Application(QObject):
             welcomed = True
             self.bring_up()
         if not welcomed:
-            self.guide = FirstRun(self.line)
+            self.guide = FirstRun(self.backend)
             self.guide.installEventFilter(self)
             self.guide.finished.connect(self._leave_guide)
         self.icon.show()
         if self.guide or not QSystemTrayIcon.isSystemTrayAvailable():
             self.bring_up()
-        self.line.watch()
+        self.backend.watch()
 
     def bring_up(self) -> None:
         front: QWidget = self.guide or self.window
@@ -47,7 +47,7 @@ class Application(QObject):
 
     def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
         if event and event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
-            self.line.metering = event.type() == QEvent.Type.Show
+            self.backend.metering = event.type() == QEvent.Type.Show
         return False
 
     def _leave_guide(self) -> None:
@@ -75,19 +75,19 @@ def run_application() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     qt.setApplicationName("voiceveil")
     qt.setDesktopFileName("voiceveil")
-    qt.setWindowIcon(look.icon("protecting"))
+    qt.setWindowIcon(widgets.icon("protecting"))
     qt.setQuitOnLastWindowClosed(False)
     application = Application()
 
     def second_launch() -> None:
         if connection := server.nextPendingConnection():
             connection.deleteLater()
-        application.line.start_service()
+        application.backend.start_service()
         application.bring_up()
 
     server.newConnection.connect(second_launch)
-    application.line.start_service()
+    application.backend.start_service()
     qt.exec()
     application.window.link.stop_receiving()
     application.window.close()
-    application.line.close()
+    application.backend.close()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from voiceveil.app.control import client
 
 
-class Background:
+class BackgroundCommand:
     """In a session of its own, so that it outlives the app's terminal. `failed` gets the last line of a failure."""
 
     def __init__(self, arguments: list[str], failed: Callable[[str], object]) -> None:

@@ -21,8 +21,9 @@ from PyQt6.QtWidgets import (
 from voiceveil.app.audio.audience import reroute
 from voiceveil.app.control import requests
 from voiceveil.app.control.status import State, Status
-from voiceveil.app.tray import look, remote
+from voiceveil.app.tray import widgets
 from voiceveil.app.tray.actions import Actions
+from voiceveil.app.tray.backend import Backend, microphones
 from voiceveil.keeps import KEEPS
 from voiceveil.levels import Level
 from voiceveil.platform.ports import Device
@@ -34,11 +35,11 @@ _METER_RANGE_DB = 60
 class Headline(QWidget):
     """The state in a word and a sentence, and the apps that get past the filter."""
 
-    def __init__(self, line: remote.Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line = line
-        self._icon, self.word, self.sentence = look.label(), look.label(scale=1.6, bold=True), look.label()
-        self.start = look.button("S&tart", line.start_service)
+        self._backend = backend
+        self._icon, self.word, self.sentence = widgets.label(), widgets.label(scale=1.6, bold=True), widgets.label()
+        self.start = widgets.button("S&tart", backend.start_service)
         self.listeners = QWidget()
         self._names: tuple[str, ...] = ()
         self._grid = grid = QGridLayout(self)
@@ -50,12 +51,12 @@ class Headline(QWidget):
         grid.addWidget(self.sentence, 1, 1, 1, 2)
         grid.addWidget(self.listeners, 2, 0, 1, 3)
         grid.setColumnStretch(1, 1)
-        line.reported.connect(self._show)
-        self._show(line.status)
+        backend.reported.connect(self._show)
+        self._show(backend.status)
 
     def _show(self, status: Status) -> None:
         wording = status.wording()
-        self._icon.setPixmap(look.icon(look.icon_name(status)).pixmap(52, 52))
+        self._icon.setPixmap(widgets.icon(widgets.icon_name(status)).pixmap(52, 52))
         self.word.setText(wording.headline)
         self.sentence.setText(f"{wording.detail} {status.destination()}".strip())
         self.start.setVisible(status.state is State.STOPPED)
@@ -69,30 +70,30 @@ class Headline(QWidget):
             old.deleteLater()
 
     def _row(self, name: str) -> QHBoxLayout:
-        line, row = self._line, QHBoxLayout()
-        move = look.button("Move to the filter", lambda: line.do(reroute))
+        backend, row = self._backend, QHBoxLayout()
+        move = widgets.button("Move to the filter", lambda: backend.submit(reroute))
         move.setAccessibleName(f"Move {name} to the filter")
-        row.addWidget(look.label(name, bold=True), 1)
+        row.addWidget(widgets.label(name, bold=True), 1)
         row.addWidget(move)
         return row
 
 
 class LevelChoice(QWidget):
-    def __init__(self, line: remote.Remote, actions: Actions) -> None:
+    def __init__(self, backend: Backend, actions: Actions) -> None:
         super().__init__()
         self._group, rows = QButtonGroup(self), QVBoxLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)
         rows.setSpacing(2)
-        self.buttons = {level: QRadioButton(look.level_text(level)) for level in Level}
+        self.buttons = {level: QRadioButton(widgets.level_text(level)) for level in Level}
         for number, level in enumerate(Level):
-            detail = look.label(f"Hides {level.hides}.\nKeeps {level.keeps}.", scale=0.9)
+            detail = widgets.label(f"Hides {level.hides}.\nKeeps {level.keeps}.", scale=0.9)
             detail.setContentsMargins(24, 0, 0, 8)
             self.buttons[level].setAccessibleDescription(detail.text())
             self._group.addButton(self.buttons[level], number)
             rows.addWidget(self.buttons[level])
             rows.addWidget(detail)
         self._group.idClicked.connect(lambda number: actions.set_level(list(Level)[number]))
-        line.reported.connect(self._show)
+        backend.reported.connect(self._show)
 
     def _show(self, status: Status) -> None:
         self.setEnabled(status.level is not None)
@@ -101,20 +102,20 @@ class LevelChoice(QWidget):
 
 
 class KeepChoice(QWidget):
-    def __init__(self, line: remote.Remote, actions: Actions) -> None:
+    def __init__(self, backend: Backend, actions: Actions) -> None:
         super().__init__()
         rows = QVBoxLayout(self)
         rows.setContentsMargins(0, 0, 0, 0)
         rows.setSpacing(2)
         self.boxes = {name: QCheckBox(f"At veil, keep {keep.heard}") for name, keep in KEEPS.items()}
         for name, box in self.boxes.items():
-            detail = look.label(f"The cost: {KEEPS[name].cost}", scale=0.9)
+            detail = widgets.label(f"The cost: {KEEPS[name].cost}", scale=0.9)
             detail.setContentsMargins(24, 0, 0, 4)
             box.setAccessibleDescription(detail.text())
             box.clicked.connect(functools.partial(actions.set_kept, name))
             rows.addWidget(box)
             rows.addWidget(detail)
-        line.reported.connect(self._show)
+        backend.reported.connect(self._show)
 
     def _show(self, status: Status) -> None:
         self.setEnabled(status.level is not None)
@@ -123,7 +124,7 @@ class KeepChoice(QWidget):
 
 
 def choice_of(names: list[str], accessible_name: str) -> QComboBox:
-    return look.choice({name: name.capitalize() for name in names}, accessible_name)
+    return widgets.choice({name: name.capitalize() for name in names}, accessible_name)
 
 
 def _meter(name: str) -> QProgressBar:
@@ -138,13 +139,13 @@ def _meter(name: str) -> QProgressBar:
 class SoundPath(QWidget):
     """The microphone and the voice, with meters of what comes in and what goes out."""
 
-    def __init__(self, line: remote.Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line = line
+        self._backend = backend
         self.microphone, self.voice = choice_of([], "Microphone"), choice_of([*VOICES, RANDOM], "Voice")
         self.microphone.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.meter_in, self.meter_out = _meter("What the microphone hears"), _meter("What others hear")
-        self.delay = look.label()
+        self.delay = widgets.label()
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("&Microphone", self.microphone)
@@ -155,15 +156,15 @@ class SoundPath(QWidget):
             centred.addWidget(meter)
             form.addRow(text, centred)
         form.addRow("Delay", self.delay)
-        self.microphone.activated.connect(lambda: line.send(requests.SetMicrophone(self.microphone.currentData())))
-        self.voice.activated.connect(lambda: line.send(requests.SetVoice(self.voice.currentData())))
+        self.microphone.activated.connect(lambda: backend.send(requests.SetMicrophone(self.microphone.currentData())))
+        self.voice.activated.connect(lambda: backend.send(requests.SetVoice(self.voice.currentData())))
         self._shown = Status(State.STOPPED)
         self.startTimer(2000)
-        line.reported.connect(self._show)
+        backend.reported.connect(self._show)
 
     def timerEvent(self, event: object) -> None:
-        if self.isVisible() and self._line.status.level:
-            self._line.do(remote.microphones, self._list)
+        if self.isVisible() and self._backend.status.level:
+            self._backend.submit(microphones, self._list)
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.timerEvent(None)
@@ -174,7 +175,7 @@ class SoundPath(QWidget):
             box.clear()
             for device in devices:
                 box.addItem(device.description, device.name)
-            box.setCurrentIndex(box.findData(self._line.status.input))
+            box.setCurrentIndex(box.findData(self._backend.status.input))
 
     def _show(self, status: Status) -> None:
         self.setEnabled(status.level is not None)

@@ -5,41 +5,44 @@ from pathlib import Path
 from PyQt6.QtWidgets import QFileDialog, QPlainTextEdit, QVBoxLayout, QWidget
 
 from voiceveil.app.data import erasure, inventory
-from voiceveil.app.tray import look
-from voiceveil.app.tray.remote import Remote
+from voiceveil.app.tray import widgets
+from voiceveil.app.tray.backend import Backend
 
 
 class DataPage(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line, self.text = line, QPlainTextEdit()
+        self._backend, self.text = backend, QPlainTextEdit()
         self.text.setReadOnly(True)
         self.text.setAccessibleName("Your data")
-        self.export, self.erase = look.button("E&xport…", self._export), look.button("&Erase…", self._ask_to_erase)
+        self.export, self.erase = (
+            widgets.button("E&xport…", self._export),
+            widgets.button("&Erase…", self._ask_to_erase),
+        )
         rows = QVBoxLayout(self)
         rows.addWidget(self.text, 1)
-        rows.addLayout(look.row(self.export, self.erase))
+        rows.addLayout(widgets.row(self.export, self.erase))
 
     def showEvent(self, event: object) -> None:
-        self._line.do(inventory.describe, self.text.setPlainText)
+        self._backend.submit(inventory.describe, self.text.setPlainText)
 
     def _export(self) -> None:
         if name := QFileDialog.getSaveFileName(self, "Export, without encryption", "voiceveil-data.json")[0]:
-            self._line.do(lambda: inventory.export(Path(name), overwrite=True).check_whole())
+            self._backend.submit(lambda: inventory.export(Path(name), overwrite=True).check_whole())
 
     def _ask_to_erase(self) -> None:
         question = f"{erasure.QUESTION} Paired devices are asked to erase too."
-        look.ask(self, question, {"&Erase": lambda: self._line.do(erasure.ask_peers, self._erase_here)})
+        widgets.ask(self, question, {"&Erase": lambda: self._backend.submit(erasure.ask_peers, self._erase_here)})
 
     def _erase_here(self, answers: erasure.PeerAnswers) -> None:
         def report(outcome: str) -> None:
             self.showEvent(None)
-            look.ask(self, "\n\n".join([*answers.lines, outcome]), {})
+            widgets.ask(self, "\n\n".join([*answers.lines, outcome]), {})
 
         def erase() -> None:
-            self._line.do(erasure.erase_here, report)
+            self._backend.submit(erasure.erase_here, report)
 
         if answers.worth_asking_again:
-            look.ask(self, "\n\n".join([*answers.lines, erasure.UNREACHED_QUESTION]), {"&Erase": erase})
+            widgets.ask(self, "\n\n".join([*answers.lines, erasure.UNREACHED_QUESTION]), {"&Erase": erase})
         else:
             erase()

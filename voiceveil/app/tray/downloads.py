@@ -10,8 +10,8 @@ from PyQt6.QtWidgets import QProgressDialog, QWidget
 from tqdm import tqdm
 
 from voiceveil.app.store.settings import load_settings
-from voiceveil.app.tray import look
-from voiceveil.app.tray.remote import Remote
+from voiceveil.app.tray import widgets
+from voiceveil.app.tray.backend import Backend
 from voiceveil.models import hub
 from voiceveil.voices import VOICES
 from voiceveil.words.catalog import needed_files
@@ -23,7 +23,7 @@ class _Progress(QProgressDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__("Downloading…", None, 0, 101, parent)
         self.setWindowTitle("voiceveil")
-        self.setLabel(look.label("Downloading…"))
+        self.setLabel(widgets.label("Downloading…"))
         self.advanced.connect(self._advance)
         self.show()
 
@@ -45,7 +45,7 @@ class _Progress(QProgressDialog):
             hub.download(file, Bar)
 
 
-def with_models(line: Remote, parent: QWidget, changes: dict[str, Any], then: Callable[[], object]) -> None:
+def with_models(backend: Backend, parent: QWidget, changes: dict[str, Any], then: Callable[[], object]) -> None:
     """Calls `then` once all is there that the stored choices need, after these `changes`."""
 
     def fetch(files: list[hub.ModelFile]) -> None:
@@ -55,7 +55,7 @@ def with_models(line: Remote, parent: QWidget, changes: dict[str, Any], then: Ca
             progress.deleteLater()
             then()
 
-        line.do(lambda: progress.fetch(files), done, progress.deleteLater)
+        backend.submit(lambda: progress.fetch(files), done, progress.deleteLater)
 
     def decide(files: list[hub.ModelFile]) -> None:
         if not files:
@@ -63,6 +63,8 @@ def with_models(line: Remote, parent: QWidget, changes: dict[str, Any], then: Ca
             return
         names = ", ".join(dict.fromkeys(each.source for each in files))
         question = f"This needs {names}: some hundred megabytes from {hub.HOST}. No audio is sent, then or later."
-        look.ask(parent, question, {"&Download": lambda: fetch(files)})
+        widgets.ask(parent, question, {"&Download": lambda: fetch(files)})
 
-    line.do(lambda: hub.missing(needed_files(dataclasses.replace(load_settings().words, **changes), *VOICES)), decide)
+    backend.submit(
+        lambda: hub.missing(needed_files(dataclasses.replace(load_settings().words, **changes), *VOICES)), decide
+    )

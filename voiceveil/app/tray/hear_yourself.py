@@ -7,9 +7,9 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QHideEvent, QImage, QPixmap
 from PyQt6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
-from voiceveil.app.tray import look, rehearsal
+from voiceveil.app.tray import preview, widgets
+from voiceveil.app.tray.backend import Backend
 from voiceveil.app.tray.controls import choice_of
-from voiceveil.app.tray.remote import Remote
 from voiceveil.dsp.graph import Samples
 from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.voices import RANDOM, VOICES
@@ -17,7 +17,7 @@ from voiceveil.voices import RANDOM, VOICES
 _COLOURS = [
     QColor.fromHsvF(0.68 - 0.55 * n / 255, 0.85 - 0.3 * n / 255, 0.13 + 0.87 * n / 255).rgb() for n in range(256)
 ]
-_INVITATION = f"Record {rehearsal.SECONDS} seconds, and hear what others would. Nothing is saved."
+_INVITATION = f"Record {preview.SECONDS} seconds, and hear what others would. Nothing is saved."
 
 
 class Spectrogram(QLabel):
@@ -30,7 +30,7 @@ class Spectrogram(QLabel):
         self.draw(None)
 
     def draw(self, audio: Samples | None) -> None:
-        rows = None if audio is None else rehearsal.spectrogram(audio)
+        rows = None if audio is None else preview.spectrogram(audio)
         height, width = (1, 1) if rows is None else rows.shape
         pixels = bytes(4) if rows is None else rows.tobytes()
         image = QImage(pixels, width, height, width, QImage.Format.Format_Indexed8)
@@ -39,14 +39,14 @@ class Spectrogram(QLabel):
 
 
 class HearYourself(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line = line
+        self._backend = backend
         self._recording: Samples | None = None
         self._busy = False
         self._stop_monitor = threading.Event()
-        self.hint = look.label(_INVITATION)
-        self.record, self.play = look.button("&Record", self._record), look.button("&Play", self._play)
+        self.hint = widgets.label(_INVITATION)
+        self.record, self.play = widgets.button("&Record", self._record), widgets.button("&Play", self._play)
         self.level = choice_of([level.value for level in Level if level is not Level.MUTE], "Level to try")
         self.voice = choice_of([*VOICES, RANDOM], "Voice to try")
         self.level.setCurrentIndex(self.level.findData(DEFAULT_LEVEL.value))
@@ -59,10 +59,10 @@ class HearYourself(QWidget):
         rows.addWidget(self.hint)
         rows.addLayout(controls)
         for text, picture in (("Your voice", self.before), ("What others hear", self.after)):
-            rows.addWidget(look.label(text, scale=0.9), alignment=Qt.AlignmentFlag.AlignBottom)
+            rows.addWidget(widgets.label(text, scale=0.9), alignment=Qt.AlignmentFlag.AlignBottom)
             rows.addWidget(picture, 1)
         rows.addWidget(self.monitor)
-        line.failed.connect(self._after_failure)
+        backend.failed.connect(self._after_failure)
         self._rest()
 
     def hideEvent(self, event: QHideEvent | None) -> None:
@@ -90,7 +90,7 @@ class HearYourself(QWidget):
     def _record(self) -> None:
         if not self._busy:
             self._work("Recording. Say a sentence now.")
-            self._line.do(lambda: rehearsal.record(self._line.status.input), self._recorded)
+            self._backend.submit(lambda: preview.record(self._backend.status.input), self._recorded)
 
     def _recorded(self, audio: Samples) -> None:
         self._recording = audio if self.isVisible() else None
@@ -102,8 +102,8 @@ class HearYourself(QWidget):
         audio, level, voice = self._recording, self.level.currentData(), self.voice.currentData()
         if audio is not None and not self._busy:
             self._work("Filtering…")
-            treatment = dataclasses.replace(self._line.status.treatment, level=Level(level), voice=voice)
-            self._line.do(lambda: rehearsal.filtered(audio, treatment), self._filtered)
+            treatment = dataclasses.replace(self._backend.status.treatment, level=Level(level), voice=voice)
+            self._backend.submit(lambda: preview.filtered(audio, treatment), self._filtered)
 
     def _filtered(self, audio: Samples) -> None:
         if self._recording is None:
@@ -111,10 +111,10 @@ class HearYourself(QWidget):
             return
         self.after.draw(audio)
         self._work("This is what others would hear." if audio.any() else "No speech was heard. Check the microphone.")
-        self._line.do(lambda: rehearsal.play(audio), self._rest)
+        self._backend.submit(lambda: preview.play(audio), self._rest)
 
     def _monitor(self, on: bool) -> None:
         self._stop_monitor.set()
         if on:
             self._stop_monitor = stop = threading.Event()
-            self._line.do(lambda: rehearsal.monitor(stop))
+            self._backend.submit(lambda: preview.monitor(stop))

@@ -8,8 +8,9 @@ from PyQt6.QtWidgets import QMenu, QSystemTrayIcon
 
 from voiceveil.app.control import requests
 from voiceveil.app.control.status import Status
-from voiceveil.app.tray import look, remote
+from voiceveil.app.tray import widgets
 from voiceveil.app.tray.actions import Actions
+from voiceveil.app.tray.backend import Backend, microphones
 from voiceveil.levels import Level
 from voiceveil.platform import desktop
 from voiceveil.platform.ports import Device
@@ -17,14 +18,14 @@ from voiceveil.voices import RANDOM, VOICES
 
 
 class TrayIcon(QSystemTrayIcon):
-    def __init__(self, line: remote.Remote, actions: Actions, show_window: Callable[[], None]) -> None:
-        super().__init__(look.icon("trouble"))
-        self._line, self._actions, self._show_window = line, actions, show_window
+    def __init__(self, backend: Backend, actions: Actions, show_window: Callable[[], None]) -> None:
+        super().__init__(widgets.icon("trouble"))
+        self._backend, self._actions, self._show_window = backend, actions, show_window
         self._shown: Status | None = None
         self.menu = QMenu()
         self._heading = self._add(self.menu, "", show_window)
         self.menu.addSeparator()
-        texts = {level.value: look.level_text(level) for level in Level}
+        texts = {level.value: widgets.level_text(level) for level in Level}
         self._levels = self._choices(self.menu, texts, lambda name: actions.set_level(Level(name)))
         self.menu.addSeparator()
         voices, self._microphones = QMenu("&Voice", self.menu), QMenu("&Microphone", self.menu)
@@ -37,13 +38,13 @@ class TrayIcon(QSystemTrayIcon):
         self.setContextMenu(self.menu)
         self.menu.aboutToShow.connect(self._refresh)
         self.activated.connect(self._clicked)
-        line.reported.connect(self._show)
+        backend.reported.connect(self._show)
 
     def _set_voice(self, name: str) -> None:
-        self._line.send(requests.SetVoice(name))
+        self._backend.send(requests.SetVoice(name))
 
     def _set_microphone(self, name: str) -> None:
-        self._line.send(requests.SetMicrophone(name))
+        self._backend.send(requests.SetMicrophone(name))
 
     @staticmethod
     def _add(menu: QMenu, text: str, act: Callable[[], object]) -> QAction:
@@ -66,14 +67,14 @@ class TrayIcon(QSystemTrayIcon):
         return group
 
     def _tick(self) -> None:
-        status = self._line.status
+        status = self._backend.status
         groups = [(self._levels.actions(), status.level), (self._voices.actions(), status.voice)]
         for actions, current in (*groups, (self._microphones.actions(), status.input)):
             for action in actions:
                 action.setChecked(action.data() == current)
 
     def _refresh(self) -> None:
-        self._line.do(remote.microphones, self._list_microphones)
+        self._backend.submit(microphones, self._list_microphones)
 
     def _list_microphones(self, devices: list[Device]) -> None:
         if [action.data() for action in self._microphones.actions()] != [device.name for device in devices]:
@@ -83,16 +84,16 @@ class TrayIcon(QSystemTrayIcon):
 
     def _clicked(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == QSystemTrayIcon.ActivationReason.Trigger:
-            if self._line.status.level:
+            if self._backend.status.level:
                 self._actions.toggle()
-            if look.icon_name(self._line.status) == "trouble":
+            if widgets.icon_name(self._backend.status) == "trouble":
                 self._show_window()
 
     def _show(self, status: Status) -> None:
         if self._shown and not status.differs_from(self._shown):
             return
         word, sentence = status.wording().headline, status.wording().detail
-        self.setIcon(look.icon(look.icon_name(status)))
+        self.setIcon(widgets.icon(widgets.icon_name(status)))
         self.setToolTip(f"voiceveil: {word}. {html.escape(status.destination())}".strip(". "))
         self._heading.setText(word)
         self._tick()

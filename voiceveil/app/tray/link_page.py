@@ -5,26 +5,26 @@ from PyQt6.QtWidgets import QCheckBox, QFormLayout, QListWidget, QSpinBox, QVBox
 from voiceveil.app.control.status import Status
 from voiceveil.app.peering import code, pair
 from voiceveil.app.store.peers import LONGEST_DAYS, USUAL_DAYS, Peer, load_peers
-from voiceveil.app.tray import look
-from voiceveil.app.tray.background import Background
-from voiceveil.app.tray.remote import Remote
+from voiceveil.app.tray import widgets
+from voiceveil.app.tray.backend import Backend
+from voiceveil.app.tray.background import BackgroundCommand
 from voiceveil.levels import DEFAULT_LEVEL, Level
 from voiceveil.link.wire import DEFAULT_PORT
 
 
 class LinkPage(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line, self._halted = line, False
+        self._backend, self._halted = backend, False
         self._peers: list[Peer] = []
-        self._receiver: Background | None = None
+        self._receiver: BackgroundCommand | None = None
         self.devices = QListWidget()
         self.devices.setAccessibleName("Paired devices")
         self.devices.setWordWrap(True)
         self.devices.setMinimumHeight(60)
-        self.send, self.revoke = look.button("Send to it", self._send), look.button("Revoke…", self._revoke)
-        self.address, self.typed = look.entry("Address", "kitchen.local"), look.entry("Pairing code", "Its code")
-        self.allow = look.choice(
+        self.send, self.revoke = widgets.button("Send to it", self._send), widgets.button("Revoke…", self._revoke)
+        self.address, self.typed = widgets.entry("Address", "kitchen.local"), widgets.entry("Pairing code", "Its code")
+        self.allow = widgets.choice(
             {level.value: f"{level.capitalize()} or stronger" for level in Level if level is not Level.MUTE},
             "Weakest level allowed",
         )
@@ -35,24 +35,29 @@ class LinkPage(QWidget):
         self.days.setValue(USUAL_DAYS)
         self.days.setPrefix("for ")
         self.days.setSuffix(" days")
-        self.same_room, self.pair = QCheckBox("Only if it is in this room"), look.button("&Pair", self._pair)
-        self.receive, self.listen = QCheckBox("&Receive, at"), look.entry("Address to listen on", "")
+        self.same_room, self.pair = QCheckBox("Only if it is in this room"), widgets.button("&Pair", self._pair)
+        self.receive, self.listen = QCheckBox("&Receive, at"), widgets.entry("Address to listen on", "")
         self.listen.setText(f"127.0.0.1:{DEFAULT_PORT}")
-        self.code, self.renew = look.label(bold=True), look.button("New code", lambda: line.do(code.new_code))
+        self.code, self.renew = (
+            widgets.label(bold=True),
+            widgets.button("New code", lambda: backend.submit(code.new_code)),
+        )
         rows, form = QVBoxLayout(self), QFormLayout()
         rows.addWidget(self.devices, 1)
-        rows.addLayout(look.row(self.send, self.revoke))
+        rows.addLayout(widgets.row(self.send, self.revoke))
         rows.addLayout(form)
-        form.addRow("New receiver", look.row(self.address, self.typed))
-        form.addRow("It may get", look.row(self.allow, self.days))
-        form.addRow("", look.row(self.same_room, self.pair))
+        form.addRow("New receiver", widgets.row(self.address, self.typed))
+        form.addRow("It may get", widgets.row(self.allow, self.days))
+        form.addRow("", widgets.row(self.same_room, self.pair))
         form.addRow(self.receive, self.listen)
-        form.addRow(look.label("Other devices can reach this one only at its own address, or at 0.0.0.0.", scale=0.9))
-        form.addRow(look.row(self.code, self.renew))
-        self.devices.currentRowChanged.connect(lambda: self._show_status(line.status))
+        form.addRow(
+            widgets.label("Other devices can reach this one only at its own address, or at 0.0.0.0.", scale=0.9)
+        )
+        form.addRow(widgets.row(self.code, self.renew))
+        self.devices.currentRowChanged.connect(lambda: self._show_status(backend.status))
         self.receive.clicked.connect(self._receive)
-        line.reported.connect(self._show_status)
-        self._show_status(line.status)
+        backend.reported.connect(self._show_status)
+        self._show_status(backend.status)
         self.startTimer(1000)
 
     def showEvent(self, event: object) -> None:
@@ -61,7 +66,7 @@ class LinkPage(QWidget):
 
     def timerEvent(self, event: object) -> None:
         if self.isVisible() and not self._halted:
-            self._line.do(
+            self._backend.submit(
                 lambda: (list(load_peers().values()), code.receiver_runs(), code.current_code()), self._show, self._halt
             )
 
@@ -93,18 +98,20 @@ class LinkPage(QWidget):
         self.revoke.setEnabled(bool(peer))
 
     def _send(self) -> None:
-        if self._line.status.link:
-            self._line.restart_service()
+        if self._backend.status.link:
+            self._backend.restart_service()
         elif peer := self._chosen():
             question = f"{peer.name} will get what you say, and the apps on this device will hear silence."
-            look.ask(self, question, {"&Send": lambda: self._line.restart_service(f"--link={peer.name}")})
+            widgets.ask(self, question, {"&Send": lambda: self._backend.restart_service(f"--link={peer.name}")})
 
     def _revoke(self) -> None:
         if peer := self._chosen():
             choices = {
-                "&Revoke": lambda: self._line.do(lambda: pair.revoke(peer), lambda text: look.ask(self, text, {}))
+                "&Revoke": lambda: self._backend.submit(
+                    lambda: pair.revoke(peer), lambda text: widgets.ask(self, text, {})
+                )
             }
-            look.ask(self, f"End the pairing with {peer.name}?", choices)
+            widgets.ask(self, f"End the pairing with {peer.name}?", choices)
 
     def _pair(self) -> None:
         terms = self.allow.currentData(), self.days.value(), self.same_room.isChecked()
@@ -116,11 +123,13 @@ class LinkPage(QWidget):
             self.timerEvent(None)
 
         self.pair.setEnabled(False)
-        self._line.do(lambda: pair.pair_with(address, typed, None, *terms), done, done)
+        self._backend.submit(lambda: pair.pair_with(address, typed, None, *terms), done, done)
 
     def _receive(self, on: bool) -> None:
         if on:
-            self._receiver = Background(["link", "serve", f"--listen={self.listen.text()}"], self._line.failed.emit)
+            self._receiver = BackgroundCommand(
+                ["link", "serve", f"--listen={self.listen.text()}"], self._backend.failed.emit
+            )
         else:
             self.stop_receiving()
 

@@ -13,8 +13,8 @@ from voiceveil.app.room.masking import play_masking
 from voiceveil.app.room.masking_caveat import MASKING_CAVEAT
 from voiceveil.app.room.report import RoomReport, live_report
 from voiceveil.app.store.settings import RAISED_LEVELS, Settings, load_settings
-from voiceveil.app.tray import look
-from voiceveil.app.tray.remote import Remote, change_settings
+from voiceveil.app.tray import widgets
+from voiceveil.app.tray.backend import Backend, change_settings
 from voiceveil.dsp.masking_sound import MaskingSound
 
 _MICROPHONES = {"headset": "A headset", "laptop": "A laptop, at arm's length", "room": "Across the room"}
@@ -59,38 +59,38 @@ class PrivacyPlot(QWidget):
 
 
 class RoomPage(QWidget):
-    def __init__(self, line: Remote) -> None:
+    def __init__(self, backend: Backend) -> None:
         super().__init__()
-        self._line, self._estimate, self._stop_masking = line, Estimate(), threading.Event()
-        self.sentence, self.figures, self.plot = look.label(bold=True), look.label(scale=0.9), PrivacyPlot()
-        self.microphone = look.choice(_MICROPHONES, "Where the microphone is")
-        self.rule = look.choice(_RULES, "When others are heard")
-        self.secret = look.choice({False: "No", True: "Yes"}, "Could you tell a secret here?")
-        self.loudness = look.choice({n: f"In {text}" for n, text in enumerate(LOUDNESSES, 1)}, "How loudly?")
-        self.answer = look.button("Remem&ber", self._answer)
+        self._backend, self._estimate, self._stop_masking = backend, Estimate(), threading.Event()
+        self.sentence, self.figures, self.plot = widgets.label(bold=True), widgets.label(scale=0.9), PrivacyPlot()
+        self.microphone = widgets.choice(_MICROPHONES, "Where the microphone is")
+        self.rule = widgets.choice(_RULES, "When others are heard")
+        self.secret = widgets.choice({False: "No", True: "Yes"}, "Could you tell a secret here?")
+        self.loudness = widgets.choice({n: f"In {text}" for n, text in enumerate(LOUDNESSES, 1)}, "How loudly?")
+        self.answer = widgets.button("Remem&ber", self._answer)
         self.masking = QCheckBox("Play mas&king sound through the loudspeaker while I speak")
         form, rows = QFormLayout(), QVBoxLayout(self)
         form.addRow("My m&icrophone is", self.microphone)
         form.addRow("&When others are heard", self.rule)
-        form.addRow("I could tell a secret here", look.row(self.secret, self.loudness, self.answer))
+        form.addRow("I could tell a secret here", widgets.row(self.secret, self.loudness, self.answer))
         for widget in (self.sentence, self.figures):
             rows.addWidget(widget)
         rows.addWidget(self.plot, 1)
         rows.addLayout(form)
         rows.addWidget(self.masking)
-        rows.addWidget(look.label(MASKING_CAVEAT, scale=0.9))
+        rows.addWidget(widgets.label(MASKING_CAVEAT, scale=0.9))
         for box, key in ((self.microphone, "microphone_distance"), (self.rule, "when_others_heard")):
             box.activated.connect(lambda _, box=box, key=key: self._change(key, box.currentData()))
         self.masking.toggled.connect(self._mask)
         self.startTimer(1000)
 
     def showEvent(self, event: object) -> None:
-        self._line.do(load_settings, self._show_settings)
+        self._backend.submit(load_settings, self._show_settings)
         self.timerEvent(None)
 
     def timerEvent(self, event: object) -> None:
         if self.isVisible():
-            self._line.do(live_report, self._show)
+            self._backend.submit(live_report, self._show)
 
     def _show_settings(self, settings: Settings) -> None:
         self.microphone.setCurrentIndex(self.microphone.findData(settings.microphone_distance))
@@ -107,7 +107,7 @@ class RoomPage(QWidget):
         self.plot.update()
 
     def _change(self, key: str, value: str) -> None:
-        self._line.do(lambda: change_settings(**{key: value}))
+        self._backend.submit(lambda: change_settings(**{key: value}))
 
     def _answer(self) -> None:
         answer = self._estimate, self.secret.currentData(), self.loudness.currentData()
@@ -116,10 +116,14 @@ class RoomPage(QWidget):
             remember_answer(*answer)
             client.reload_if_running()
 
-        self._line.do(store, lambda _: self.figures.setText("Remembered, with this place's acoustics and no sound."))
+        self._backend.submit(
+            store, lambda _: self.figures.setText("Remembered, with this place's acoustics and no sound.")
+        )
 
     def _mask(self, on: bool) -> None:
         self._stop_masking.set()
         if on:
             self._stop_masking = stop = threading.Event()
-            self._line.do(lambda: play_masking(MaskingSound(), stop), otherwise=lambda: self.masking.setChecked(False))
+            self._backend.submit(
+                lambda: play_masking(MaskingSound(), stop), otherwise=lambda: self.masking.setChecked(False)
+            )

@@ -6,10 +6,10 @@ from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from voiceveil.app.store.peers import load_peers
 from voiceveil.app.store.settings import load_settings
-from voiceveil.app.tray import look
+from voiceveil.app.tray import widgets
 from voiceveil.app.tray.actions import Actions
+from voiceveil.app.tray.backend import Backend, change_settings
 from voiceveil.app.tray.controls import KeepChoice
-from voiceveil.app.tray.remote import Remote, change_settings
 from voiceveil.app.voiceprints import device, own_voice
 from voiceveil.app.voiceprints.sample import ENROLMENT_S, PROOF_S, recordings_of, voice_point
 from voiceveil.dsp.graph import Samples
@@ -27,25 +27,28 @@ def _hear(model: SpeakerModel, seconds: tuple[int, int]) -> Samples:
 
 
 class VoicePage(QWidget):
-    def __init__(self, line: Remote, actions: Actions) -> None:
+    def __init__(self, backend: Backend, actions: Actions) -> None:
         super().__init__()
-        self.keep = KeepChoice(line, actions)
-        self._line, self._knows_voice = line, False
-        self.only_me, self.learn = QCheckBox("Let only my voice &through"), look.button("&Learn my voice", self._learn)
-        self.service = look.choice({}, "Service")
+        self.keep = KeepChoice(backend, actions)
+        self._backend, self._knows_voice = backend, False
+        self.only_me, self.learn = (
+            QCheckBox("Let only my voice &through"),
+            widgets.button("&Learn my voice", self._learn),
+        )
+        self.service = widgets.choice({}, "Service")
         self.service.setEditable(True)
-        self.encrypted, self.outcome = QCheckBox("Enroll for encrypted matching"), look.label(bold=True)
-        self.enroll, self.verify = look.button("&Enroll", self._enroll), look.button("&Verify", self._verify)
-        self.revoke = look.button("&Revoke", self._revoke)
+        self.encrypted, self.outcome = QCheckBox("Enroll for encrypted matching"), widgets.label(bold=True)
+        self.enroll, self.verify = widgets.button("&Enroll", self._enroll), widgets.button("&Verify", self._verify)
+        self.revoke = widgets.button("&Revoke", self._revoke)
         rows = QVBoxLayout(self)
         rows.addWidget(self.keep)
         rows.addSpacing(10)
-        rows.addLayout(look.row(self.only_me, self.learn))
-        rows.addWidget(look.label(_ONLY_ME, scale=0.9))
+        rows.addLayout(widgets.row(self.only_me, self.learn))
+        rows.addWidget(widgets.label(_ONLY_ME, scale=0.9))
         rows.addSpacing(10)
-        rows.addWidget(look.label("Voiceprint for the service"))
-        rows.addLayout(look.row(self.service, self.enroll, self.verify, self.revoke))
-        for widget in (self.encrypted, look.label(_VOICEPRINTS, scale=0.9), self.outcome):
+        rows.addWidget(widgets.label("Voiceprint for the service"))
+        rows.addLayout(widgets.row(self.service, self.enroll, self.verify, self.revoke))
+        for widget in (self.encrypted, widgets.label(_VOICEPRINTS, scale=0.9), self.outcome):
             rows.addWidget(widget)
         rows.addStretch()
         self.only_me.clicked.connect(self._switch)
@@ -55,7 +58,7 @@ class VoicePage(QWidget):
             receivers = [peer.name for peer in load_peers().values() if peer.address]
             return load_settings().only_my_voice, own_voice.is_stored(), sorted({*device.enrolled(), *receivers})
 
-        self._line.do(look_up, self._show)
+        self._backend.submit(look_up, self._show)
 
     def _show(self, found: tuple[bool, bool, list[str]]) -> None:
         typed, (on, self._knows_voice, services) = self.service.currentText(), found
@@ -72,13 +75,13 @@ class VoicePage(QWidget):
 
         self.setEnabled(False)
         self.outcome.setText(f"Speak for {speaking_s} seconds. No sound is stored." if speaking_s else "")
-        self._line.do(lambda: work(load_speaker_model(load_settings().speaker_model)), done, done)
+        self._backend.submit(lambda: work(load_speaker_model(load_settings().speaker_model)), done, done)
 
     def _switch(self, on: bool) -> None:
         if on and not self._knows_voice:
             self._learn()
         else:
-            self._line.do(lambda: change_settings(only_my_voice=on), self.showEvent)
+            self._backend.submit(lambda: change_settings(only_my_voice=on), self.showEvent)
 
     def _learn(self) -> None:
         def learn(model: SpeakerModel) -> str:
@@ -103,6 +106,6 @@ class VoicePage(QWidget):
 
     def _revoke(self) -> None:
         name = self.service.currentText()
-        look.ask(
+        widgets.ask(
             self, f"Revoke the voiceprint at {name}?", {"&Revoke": lambda: self._do(0, lambda _: device.revoke(name))}
         )

@@ -1,4 +1,4 @@
-"""The app's line to the service and the sound system. Nothing here blocks the window."""
+"""What the window asks of the service and the sound system. Nothing here blocks the window."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,7 @@ from voiceveil.app.audio import audience, guard_control
 from voiceveil.app.control import client, requests
 from voiceveil.app.control.status import State, Status
 from voiceveil.app.store.settings import save_settings
-from voiceveil.app.tray.background import Background
+from voiceveil.app.tray.background import BackgroundCommand
 from voiceveil.errors import explain
 from voiceveil.platform.ports import Device
 from voiceveil.platform.systems import sound_system
@@ -24,7 +24,7 @@ _STOPPED = "Apps that use the microphone “voiceveil” hear silence. Any other
 _Result = TypeVar("_Result")
 
 
-class Remote(QObject):
+class Backend(QObject):
     """Its signals arrive on the window's thread."""
 
     reported = pyqtSignal(Status)
@@ -68,17 +68,18 @@ class Remote(QObject):
             previous = status
         completer.close()
 
-    def do(
+    def submit(
         self,
         work: Callable[[], _Result],
         then: Callable[[_Result], object] = lambda _: None,
         otherwise: Callable[[], object] = lambda: None,
     ) -> None:
+        """Runs `work` on another thread, and `then` with its result, or `otherwise`, on the window's."""
         threading.Thread(target=self._run, args=(work, then, otherwise), daemon=True).start()
 
     def send(self, request: requests.Request) -> None:
         self._commands.submit(
-            self._run, lambda: client.send(request), lambda wait: self.do(wait, self.reported.emit), lambda: None
+            self._run, lambda: client.send(request), lambda wait: self.submit(wait, self.reported.emit), lambda: None
         )
 
     def _run(
@@ -96,7 +97,7 @@ class Remote(QObject):
         def run() -> None:
             if client.current_status().state is State.STOPPED:
                 self._stopped_because = _STARTING
-                Background(["run", *arguments], self._note_failure).wait()
+                BackgroundCommand(["run", *arguments], self._note_failure).wait()
                 self._stopped_because = None if self._stopped_because == _STARTING else self._stopped_because
 
         threading.Thread(target=run, daemon=True).start()
@@ -111,7 +112,7 @@ class Remote(QObject):
             with contextlib.suppress(client.NotRunningError):
                 client.stop_service(to_resume=True)
 
-        self.do(suspend, lambda _: self.start_service("--resume", *arguments))
+        self.submit(suspend, lambda _: self.start_service("--resume", *arguments))
 
 
 def change_settings(**changes: str | bool) -> None:
@@ -124,7 +125,7 @@ def microphones() -> list[Device]:
         return system.microphones()
 
 
-def veiled_listeners() -> tuple[str, ...] | None:
+def filter_listeners() -> tuple[str, ...] | None:
     """None where the system does not tell."""
     found = audience.current_audience()
     return found.listeners if found else None

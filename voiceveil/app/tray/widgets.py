@@ -69,9 +69,9 @@ def entry(accessible_name: str, example: str) -> QLineEdit:
     return field
 
 
-def row(*widgets: QWidget) -> QHBoxLayout:
+def row(*children: QWidget) -> QHBoxLayout:
     layout = QHBoxLayout()
-    for widget in widgets:
+    for widget in children:
         layout.addWidget(widget, 1)
     return layout
 
