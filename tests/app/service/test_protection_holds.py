@@ -96,3 +96,9 @@ def test_the_verbose_log_tells_each_step_and_no_name(as_user):
         "Request: SetVoice" in text and "The level is mask" in text and "Request: SetVoice" in as_user.log.read_text()
     )
     assert not any(word in text.lower() for word in ("throat", "mark", str(as_user.folder).lower()))
+
+
+def test_the_command_that_mutes_imports_no_compiler_and_no_model_runtime(bare):
+    imported = bare.run(sys.executable, "-X", "importtime", "-m", "voiceveil", "toggle").stderr
+    names = {line.split("|")[-1].strip() for line in imported.splitlines()}
+    assert "voiceveil.app.cli" in names and not names & {"numba", "onnxruntime", "av", "scipy"}

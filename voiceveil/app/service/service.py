@@ -61,8 +61,10 @@ class Service:
 
     @property
     def _started(self) -> bool:
-        """The first frames take a moment to arrive, which is not yet trouble."""
-        return time.monotonic() > self._audio_since + _TICK_S
+        """A microphone's first frames take a moment to arrive, which is not yet trouble."""
+        may_come = self._router and self._router.routing.microphone and not self._options.piped_input
+        is_awaited = may_come and self._engine.processed_at < self._audio_since
+        return time.monotonic() > self._audio_since + (STUCK_AFTER_S if is_awaited else 0)
 
     def status(self) -> Status:
         engine, router, sender, choice = self._engine, self._router, self._sender, self._controller.choice
