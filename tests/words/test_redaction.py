@@ -58,3 +58,11 @@ def test_speech_that_the_words_do_not_account_for_is_found(models):
     assert skipped(phrase, words[:john] + words[had:]) == [name_s]
     stretched = dataclasses.replace(words[john - 1], end_s=words[had].start_s)
     assert skipped(phrase, [*words[: john - 1], stretched, *words[had:]]) == [(stretched.start_s, name_s[1])]
+
+
+def test_a_phrase_for_which_the_recognizer_falls_silent_is_heard_in_pieces(models, monkeypatch):
+    scribe, (phrase,) = Scribe(models), phrases_of([np.concatenate([reading("0880"), reading("0930")])])
+    recognize = scribe.recognizer.recognize
+    monkeypatch.setattr(scribe.recognizer, "recognize", lambda part: recognize(part) if part.duration_s < 5 else [])
+    words = scribe.hear_closely(phrase)
+    assert "young man" in text_of(words) and "might even have been" in text_of(words) and not skipped(phrase, words)

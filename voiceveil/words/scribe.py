@@ -14,7 +14,7 @@ from voiceveil.words.redaction import Redactor
 from voiceveil.words.whisper import WhisperRecognizer
 
 # A recognizer invents words for shorter pieces, and those would vouch for sound that nothing has checked.
-_WORTH_A_SECOND_TRY_S = 1.0
+_WORTH_A_SECOND_TRY_S, _NEARLY_ALL = 0.8, 0.8
 
 
 def load_recognizer(choices: WordsChoices, threads: int = 1) -> Recognizer:
@@ -45,11 +45,16 @@ class Scribe:
             yield phrase, words
 
     def hear_closely(self, phrase: Phrase) -> list[Word]:
-        """The words with no redaction. A long stretch that the recognizer skipped is heard again by itself."""
+        """The words with no redaction. What the recognizer skipped is heard again, in ever shorter pieces.
+
+        Parakeet often falls silent for the rest of a phrase when another person takes over.
+        """
         words = self.recognizer.recognize(phrase)
-        for gap in skipped.gaps(phrase, words) if words else ():
-            if skipped.spoken_s(phrase, gap) >= _WORTH_A_SECOND_TRY_S:
-                words += self.recognizer.recognize(phrase.part(*gap))
+        for gap in skipped.gaps(phrase, words):
+            is_new = gap[1] - gap[0] < _NEARLY_ALL * phrase.duration_s
+            for piece in [gap] if is_new else skipped.halves(phrase, gap):
+                if skipped.spoken_s(phrase, piece) >= _WORTH_A_SECOND_TRY_S:
+                    words = words + self.hear_closely(phrase.part(*piece))
         return sorted(words, key=lambda word: word.start_s)
 
 

@@ -1,5 +1,7 @@
 """Finds speech that a recognizer left out. Nothing has checked it for names."""
 
+import itertools
+
 from voiceveil.dsp.frames import FRAME_S
 from voiceveil.words.phrases import Phrase
 from voiceveil.words.recognizer import Word
@@ -21,6 +23,16 @@ def gaps(phrase: Phrase, words: list[Word]) -> list[Stretch]:
         return [(phrase.start_s, phrase.end_s)]
     edges_s = [phrase.start_s, *(time_s for word in words for time_s in (word.start_s, word.end_s)), phrase.end_s]
     return [gap for gap in zip(edges_s[::2], edges_s[1::2], strict=True) if spoken_s(phrase, gap) >= _LEAST_SKIPPED_S]
+
+
+def halves(phrase: Phrase, stretch: Stretch) -> list[Stretch]:
+    """Parted at the longest pause in the middle of its speech."""
+    times_s = phrase.spoken_between(*stretch)
+    pairs = list(itertools.pairwise(times_s[len(times_s) // 4 : len(times_s) * 3 // 4]))
+    if not pairs:
+        return []
+    middle_s = sum(max(pairs, key=lambda pair: pair[1] - pair[0])) / 2
+    return [(stretch[0], middle_s), (middle_s, stretch[1])]
 
 
 def _longest_s(text: str) -> float:
