@@ -52,6 +52,12 @@ def parse_time(cell: str, column: str) -> float:
     return time_s
 
 
+def parse_action(cell: str) -> Action:
+    if plain(cell) not in list(Action):
+        raise UserError(f"action is {cell!r}. Write one of {', '.join(Action)}")
+    return Action(plain(cell))
+
+
 def _whole_number(cells: dict[str, str], column: str) -> int | None:
     if not (cell := cells.get(column)):
         return None
@@ -70,8 +76,6 @@ def checked(row: Row) -> Row:
 def _row(cells: dict[str, str]) -> Row:
     if (_whole_number(cells, "sheet_version") or VERSION) > VERSION:
         raise UserError("sheet_version is of a newer voiceveil. Upgrade, or set it back if a spreadsheet counted it up")
-    if plain(cells["action"]) not in list(Action):
-        raise UserError(f"action is {cells['action']!r}. Write one of {', '.join(Action)}")
     speaker, text, label = (
         " ".join(unicodedata.normalize("NFC", from_text(cells.get(column, ""))).split())
         for column in ("speaker", "text", "label")
@@ -83,7 +87,7 @@ def _row(cells: dict[str, str]) -> Row:
             parse_time(cells["end"], "end"),
             speaker,
             text,
-            Action(plain(cells["action"])),
+            parse_action(cells["action"]),
             re.sub(r"[\[\]]", "", label),
             None if channel is None else channel - 1,
             tuple(Word(word, float(start), float(end)) for start, end, word in _HEARD.findall(cells.get("heard", ""))),

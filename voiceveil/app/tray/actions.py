@@ -18,6 +18,7 @@ from voiceveil.treatment import Strength, Treatment
 class Actions:
     def __init__(self, backend: Backend, parent: QWidget) -> None:
         self._backend, self._parent = backend, parent
+        self.quit_warning: Callable[[], str] = lambda: ""
 
     def _confirm_lowering(
         self, consequence: str, choice: str, action: Callable[[], object], ask_if_unknown: bool
@@ -89,4 +90,5 @@ class Actions:
             self._confirm_lowering("Others will hear your real voice.", "&Use my real voice", lambda: end(True), False)
 
         question = "After you quit, apps that use the microphone “voiceveil” hear silence, until you start it again."
+        question = f"{question}\n\n{self.quit_warning()}".strip()
         ask(self._parent, question, {"&Quit": lambda: end(False), "Quit and &give back the real microphone": release})

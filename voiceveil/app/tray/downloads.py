@@ -14,7 +14,7 @@ from voiceveil.app.tray import widgets
 from voiceveil.app.tray.backend import Backend
 from voiceveil.models import hub
 from voiceveil.voices import VOICES
-from voiceveil.words.catalog import needed_files
+from voiceveil.words.catalog import PARAKEET, needed_files
 
 
 class _Progress(QProgressDialog):
@@ -47,7 +47,14 @@ class _Progress(QProgressDialog):
 
 def with_models(backend: Backend, parent: QWidget, changes: dict[str, Any], then: Callable[[], object]) -> None:
     """Calls `then` once all is there that the stored choices need, after these `changes`."""
+    with_files(
+        backend, parent, lambda: needed_files(dataclasses.replace(load_settings().words, **changes), *VOICES), then
+    )
 
+
+def with_files(
+    backend: Backend, parent: QWidget, needed: Callable[[], list[hub.ModelFile]], then: Callable[[], object]
+) -> None:
     def fetch(files: list[hub.ModelFile]) -> None:
         progress = _Progress(parent)
 
@@ -62,9 +69,8 @@ def with_models(backend: Backend, parent: QWidget, changes: dict[str, Any], then
             then()
             return
         names = ", ".join(dict.fromkeys(each.source for each in files))
-        question = f"This needs {names}: some hundred megabytes from {hub.HOST}. No audio is sent, then or later."
+        size = "about 3 GB" if PARAKEET in names else "some hundred megabytes"
+        question = f"This needs {names}: {size} from {hub.HOST}. No audio is sent, then or later."
         widgets.ask(parent, question, {"&Download": lambda: fetch(files)})
 
-    backend.submit(
-        lambda: hub.missing(needed_files(dataclasses.replace(load_settings().words, **changes), *VOICES)), decide
-    )
+    backend.submit(lambda: hub.missing(needed()), decide)

@@ -10,6 +10,7 @@ from voiceveil.app.audio import listening
 from voiceveil.app.audio.playout import Playout
 from voiceveil.app.store.settings import load_settings
 from voiceveil.dsp.graph import Samples
+from voiceveil.dsp.steps import padded_steps
 from voiceveil.filter import anonymize, spoken_again
 from voiceveil.levels import Level
 from voiceveil.platform.ports import STALE_S, DeviceError
@@ -34,12 +35,15 @@ def filtered(audio: Samples, treatment: Treatment) -> Samples:
     return anonymize(audio, RATE_HZ, treatment.level, treatment.voice, treatment.keeps)
 
 
-def play(audio: Samples) -> None:
+def play(audio: Samples, stop: threading.Event | None = None) -> None:
     with (
         contextlib.closing(sound_system()) as system,
         contextlib.closing(system.open_sink(system.loudspeaker(), RATE_HZ)) as sink,
     ):
-        Playout(sink, RATE_HZ).play_all(np.pad(audio, (0, RATE_HZ // 5)))
+        playout = Playout(sink, RATE_HZ)
+        for piece in padded_steps(np.pad(audio, (0, RATE_HZ // 5)), RATE_HZ // 5):
+            if not (stop and stop.is_set()):
+                playout.play_all(piece)
 
 
 def monitor(stop: threading.Event) -> None:

@@ -4,7 +4,7 @@ import sys
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QKeySequence, QShortcut
-from PyQt6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget, QWizard, QWizardPage
+from PyQt6.QtWidgets import QHBoxLayout, QSystemTrayIcon, QTabWidget, QVBoxLayout, QWidget, QWizard, QWizardPage
 
 from voiceveil.app.store.settings import save_settings
 from voiceveil.app.tray import widgets
@@ -14,6 +14,7 @@ from voiceveil.app.tray.controls import Headline, LevelChoice, SoundPath
 from voiceveil.app.tray.data_page import DataPage
 from voiceveil.app.tray.hear_yourself import HearYourself
 from voiceveil.app.tray.link_page import LinkPage
+from voiceveil.app.tray.recordings_page import RecordingsPage
 from voiceveil.app.tray.room_page import RoomPage
 from voiceveil.app.tray.setup_page import APP_ADVICE, SetupPage, add_launcher
 from voiceveil.app.tray.voice_page import VoicePage
@@ -43,10 +44,13 @@ class Window(QWidget):
         rows.addWidget(self.levels)
         rows.addWidget(self.path)
         rows.addStretch()
+        self.recordings = RecordingsPage(backend)
+        self.controls.quit_warning = self.recordings.quit_warning
         self.tabs = QTabWidget()
         self.tabs.setAccessibleName("Pages")
         self.link, self.voice, self.data = LinkPage(backend), VoicePage(backend, self.controls), DataPage(backend)
-        pages = {"Pr&otection": protection, "&Hear yourself": self.hear, "Words": self.words, "Room": self.room}
+        pages = {"Pr&otection": protection, "&Hear yourself": self.hear, "Words": self.words}
+        pages |= {"Recordings": self.recordings, "Room": self.room}
         pages |= {"Link": self.link, "My voice": self.voice, "My data": self.data, "&Set-up": self.setup}
         for title, page in pages.items():
             self.tabs.addTab(page, title)
@@ -56,13 +60,18 @@ class Window(QWidget):
         rows.addWidget(self.headline)
         rows.addWidget(self.tabs, 1)
         rows.addLayout(footer)
-        self.resize(620, 560)
+        self.resize(720, 600)
         QShortcut(QKeySequence("Ctrl+M"), self).activated.connect(self.controls.toggle)
         QShortcut(QKeySequence("Ctrl+W"), self).activated.connect(self.close)
         backend.failed.connect(lambda text: widgets.ask(self, text, {}))
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
-        self.closed.emit()
+        # Without a tray, closing the window ends the app.
+        if event and not QSystemTrayIcon.isSystemTrayAvailable() and (warning := self.recordings.quit_warning()):
+            event.ignore()
+            widgets.ask(self, warning, {"&Close anyway": self.closed.emit})
+        else:
+            self.closed.emit()
 
 
 class FirstRun(QWizard):
