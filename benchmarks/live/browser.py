@@ -51,9 +51,9 @@ def _listen(desktop: Desktop, speech: np.ndarray) -> None:
     wait_until(lambda: all("Chrom" in desktop.pactl("list", kind) for kind in ("source-outputs", "sink-inputs")), 60)
     browser_hears = desktop.record("browser.monitor")
     report("filter running")
-    with desktop.frozen(service):
-        desktop.unload("source_name=voiceveil")
-        report("filter frozen and its microphone unloaded")
+    with desktop.frozen(service, desktop.guard()):
+        desktop.unload_feed()
+        report("filter and guard frozen, and their microphone unloaded")
     desktop.wait_for("protecting")
     report("filter awake again")
     desktop.kill_filter(service)

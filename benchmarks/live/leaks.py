@@ -151,9 +151,10 @@ def _trial_ms(mishap: Callable[[Desktop], float], server: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--only", default="", metavar="WORD", help="the mishaps with this word in their name")
     args = parser.parse_args()
     print(f"Median and longest of {args.trials} trials, in ms, on {', '.join(SERVERS)}")
-    for mishap in (*PREVENTED, *ANSWERED):
+    for mishap in (each for each in (*PREVENTED, *ANSWERED) if args.only in each.__name__):
         cells = []
         for server in SERVERS:
             leaks_ms = [_trial_ms(mishap, server) for _ in range(args.trials) if can_happen(mishap, server)]

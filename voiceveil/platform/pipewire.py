@@ -83,9 +83,10 @@ def _is_set(properties: dict[str, Any], *keys: str) -> bool:
 def _node(info: dict[str, Any]) -> Node | None:
     properties = info.get("props") or {}
     media_class = str(properties.get("media.class", ""))
-    if "Video" in media_class or "Midi" in media_class:
+    # WirePlumber hides the raw nodes of a headset or a split card as internal, and offers others in their place.
+    if any(word in media_class for word in ("Video", "Midi", "Internal")):
         return None
-    kind = _KINDS.get(media_class.removesuffix("/Internal"), Kind.OTHER)
+    kind = _KINDS.get(media_class, Kind.OTHER)
     name = str(properties.get("node.name", ""))
     if kind not in (Kind.SOURCE, Kind.SINK):
         name = printable(properties.get("application.name") or name)

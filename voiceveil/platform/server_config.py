@@ -5,12 +5,15 @@ import json
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import platformdirs
 
 from voiceveil.platform import virtual_mic
 from voiceveil.platform.pipewire import run_tool
-from voiceveil.platform.sound_server import SoundServer
+
+if TYPE_CHECKING:  # `voiceveil release` also runs where there is no libpulse
+    from voiceveil.platform.sound_server import SoundServer
 
 _NOTE = "# voiceveil keeps apps away from the real microphone with this. `voiceveil release` removes it."
 _END_NOTE = "# The end of voiceveil's part."
@@ -62,7 +65,7 @@ def _write(path: Path, text: str) -> None:
         partial.replace(path)
 
 
-def install(server: SoundServer) -> None:
+def install(server: "SoundServer") -> None:
     if not (pipewire := server.pipewire()):
         modules = [f"load-module {name} {arguments}" for name, arguments in virtual_mic.pulse_standby()]
         lines = [_NOTE, ".nofail", *modules, f"set-default-source {virtual_mic.STANDBY}", _END_NOTE]
@@ -78,7 +81,7 @@ def install(server: SoundServer) -> None:
         _write(_wireplumber_fragment(), f"{_NOTE}\n{_WIREPLUMBER_COMPONENTS}")
 
 
-def tell_hook(server: SoundServer, allowed: list[str]) -> None:
+def tell_hook(server: "SoundServer", allowed: list[str]) -> None:
     """Gives WirePlumber's hook the names of the apps that may hear the real voice."""
     pipewire = server.pipewire()
     if pipewire and pipewire.wireplumber_takes_hooks() and pipewire.settings.get(_ALLOWED_KEY, []) != allowed:

@@ -8,11 +8,14 @@ If the last loudspeaker goes, it moves their sound to the standby sink, and not 
 import contextlib
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from voiceveil.platform.pipewire import run_tool
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.sound_graph import Kind, SoundGraph
-from voiceveil.platform.sound_server import SoundServer
+
+if TYPE_CHECKING:  # `voiceveil release` also runs where there is no libpulse
+    from voiceveil.platform.sound_server import SoundServer
 
 SOURCE, FEED = "voiceveil", "voiceveil_feed"
 STANDBY, STANDBY_SINK = "voiceveil_silence", "voiceveil_silence_feed"
@@ -79,7 +82,7 @@ def _pipewire_pair(source: str, sink: str) -> list[Module]:
     return [("module-loopback", f"{_SHAPE} latency_msec=0 {ends}")]
 
 
-def _unload(server: SoundServer, *names: str) -> bool:
+def _unload(server: "SoundServer", *names: str) -> bool:
     """Sources go before their sinks. Returns whether there was anything to unload."""
     modules, found = server.module_arguments(), False
     for name in names:
@@ -90,7 +93,7 @@ def _unload(server: SoundServer, *names: str) -> bool:
     return found
 
 
-def _has(server: SoundServer, graph: SoundGraph, *names: str) -> bool:
+def _has(server: "SoundServer", graph: SoundGraph, *names: str) -> bool:
     """On PipeWire, the devices that voiceveil 0.2.0 left behind have other priorities, and do not count."""
     devices = [node for node in graph.nodes if node.kind in (Kind.SOURCE, Kind.SINK) and node.name in names]
     if server.pipewire():
@@ -98,23 +101,23 @@ def _has(server: SoundServer, graph: SoundGraph, *names: str) -> bool:
     return {node.name for node in devices} == set(names)
 
 
-def _wait_for(server: SoundServer, *names: str) -> None:
+def _wait_for(server: "SoundServer", *names: str) -> None:
     if not server.settles(lambda graph: _has(server, graph, *names)):
         raise DeviceError(f"The sound server did not create {names[0]}. Restart it, and run `voiceveil doctor`.")
 
 
-def _replace_pair(server: SoundServer, source: str, sink: str, modules: list[Module]) -> None:
+def _replace_pair(server: "SoundServer", source: str, sink: str, modules: list[Module]) -> None:
     _unload(server, source, sink)
     for module in modules:
         server.load_module(*module)
     _wait_for(server, source, sink)
 
 
-def _create_pair(server: SoundServer, source: str, sink: str) -> None:
+def _create_pair(server: "SoundServer", source: str, sink: str) -> None:
     _replace_pair(server, source, sink, (_pipewire_pair if server.pipewire() else _pulse_pair)(source, sink))
 
 
-def _create_standby(server: SoundServer, graph: SoundGraph) -> None:
+def _create_standby(server: "SoundServer", graph: SoundGraph) -> None:
     if not server.pipewire():
         _replace_pair(server, STANDBY, STANDBY_SINK, pulse_standby())
         return
@@ -125,7 +128,7 @@ def _create_standby(server: SoundServer, graph: SoundGraph) -> None:
     _unload(server, STANDBY)  # 0.2.0 made it as a module
 
 
-def create_missing(server: SoundServer, graph: SoundGraph) -> bool:
+def create_missing(server: "SoundServer", graph: SoundGraph) -> bool:
     """Returns whether anything was missing."""
     has_standby, has_microphone = _has(server, graph, STANDBY, STANDBY_SINK), _has(server, graph, SOURCE, FEED)
     if not has_standby:
@@ -138,7 +141,7 @@ def create_missing(server: SoundServer, graph: SoundGraph) -> bool:
 
 
 @contextlib.contextmanager
-def on_trial(server: SoundServer) -> Iterator[tuple[str, str]]:
+def on_trial(server: "SoundServer") -> Iterator[tuple[str, str]]:
     """The virtual microphone if it is there, or else a twin of it that leaves the default alone."""
     if server.graph().find(Kind.SOURCE, SOURCE):
         yield FEED, SOURCE
@@ -150,7 +153,7 @@ def on_trial(server: SoundServer) -> Iterator[tuple[str, str]]:
         _unload(server, _TRIAL, _TRIAL_FEED)
 
 
-def remove(server: SoundServer, microphone: str | None) -> bool:
+def remove(server: "SoundServer", microphone: str | None) -> bool:
     """Gives the default back, to `microphone` if the user's choice is one of ours. Returns whether any was there."""
     graph = server.graph()
     present = {node.name for node in graph.nodes if node.kind in (Kind.SOURCE, Kind.SINK) and is_ours(node.name)}

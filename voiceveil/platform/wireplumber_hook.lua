@@ -32,7 +32,7 @@ SimpleEventHook {
   interests = { EventInterest { Constraint { "event.type", "=", "select-target" } } },
   execute = function (event)
     local _, items, stream, _, _, target = linking:unwrap_select_target_event (event)
-    if not target or not target.properties ["media.class"]:find ("^Audio/Source") then
+    if not target or not (target.properties ["media.class"] or ""):find ("^Audio/Source") then
       return
     end
 

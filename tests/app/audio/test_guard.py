@@ -2,12 +2,15 @@
 
 import shlex
 import sys
+import time
 
 import numpy as np
 import pytest
 
 from benchmarks.live import leaks
-from benchmarks.testbed.sound_server import NEWER_PIPEWIRE, RATE_HZ, wait_until
+from benchmarks.testbed.sound_server import RATE_HZ, wait_until
+from tests.app.servers import on_each_kind_of_server, on_newer_pipewire, on_pipewire
+from voiceveil.app.store.allowed_apps import allowed_apps, set_allowed
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, RATE_HZ // 4)
 
@@ -55,7 +58,7 @@ def test_the_measure_of_leaks_fails_when_nothing_ends_one(pulse, monkeypatch):
         leaks.app_names_the_microphone(pulse)
 
 
-@pytest.mark.parametrize("desktop", [NEWER_PIPEWIRE], indirect=True)
+@on_newer_pipewire
 def test_after_a_login_wireplumber_itself_gives_the_real_microphone_to_allowed_apps_alone(desktop):
     desktop.start_guard()
     desktop.voiceveil("allow", "tuner", check=True)
@@ -67,6 +70,7 @@ def test_after_a_login_wireplumber_itself_gives_the_real_microphone_to_allowed_a
     assert not any(app.samples().any() for app in apps)
 
 
+@on_each_kind_of_server
 def test_an_allowed_app_hears_the_real_voice_and_is_listed_until_it_is_removed(desktop):
     desktop.start_guard()
     assert "tuner" in desktop.voiceveil("allow", "tuner").stdout
@@ -108,6 +112,46 @@ def test_the_status_tells_of_each_way_round_a_frozen_guard(desktop):
     assert desktop.status()["raw_listeners"] == []
 
 
+@on_pipewire
+def test_a_microphone_that_is_linked_into_the_feed_is_reported_and_cut_off(desktop):
+    desktop.start_guard()
+    app = desktop.record()
+    with desktop.frozen(desktop.guard()):
+        desktop.run("pw-link", "mic:capture_FL", "voiceveil_feed:playback_MONO", check=True)
+        assert hears_the_microphone(desktop, app)
+        status = desktop.status()
+        assert (status["raw_listeners"], status["intruders"]) == (["Calling app"], ["mic"])
+    wait_until(lambda: not desktop.status()["intruders"])
+    assert not hears_the_microphone(desktop, app)
+
+
+def test_a_call_that_starts_while_no_filter_runs_brings_a_notice(pulse):
+    def is_told():
+        pulse.record()
+        time.sleep(1)
+        return "Calling app hears silence until `voiceveil run`" in notices.read_text()
+
+    notices = pulse.collect_notices()
+    pulse.start_guard()
+    wait_until(is_told)
+
+
+@pytest.mark.parametrize(
+    "damage", [b"", b"[]", b'{"version": 1, "apps": "Tuner"}', b'{"version": 2, "apps": ["Tuner"]}']
+)
+def test_a_list_of_allowed_apps_that_cannot_be_read_allows_none(as_user, damage):
+    set_allowed("Tuner", True)
+    assert allowed_apps() == ["Tuner"]
+    (as_user.folder / "config/voiceveil/allowed-apps.json").write_bytes(damage)
+    assert allowed_apps() == []
+
+
+def test_release_works_without_libpulse(bare):
+    program = "import sys; sys.modules['pulsectl'] = None; from voiceveil.app.audio import guard_control"
+    assert bare.run(sys.executable, "-c", program).returncode == 0
+    assert "no virtual microphone" in bare.voiceveil("release").stdout
+
+
 def test_the_feed_cannot_be_made_the_default_output(desktop):
     desktop.start_guard()
     desktop.pactl("set-default-sink", "voiceveil_feed")
@@ -147,7 +191,7 @@ def test_the_desktop_starts_the_guard_at_the_next_login(desktop):
     assert not app.samples().any()
 
 
-@pytest.mark.parametrize("desktop", ["pipewire", NEWER_PIPEWIRE], indirect=True)
+@on_pipewire
 def test_the_devices_that_the_last_version_left_behind_are_replaced_without_a_leak(desktop):
     standby = "sink_name=voiceveil_silence media.class=Audio/Source/Virtual sink_properties=priority.session=30000"
     desktop.pactl("load-module", "module-null-sink", standby)

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.testbed.sound_server import wait_until
 from tests.app.hearing import hears_other_voice
+from tests.app.servers import on_each_kind_of_server
 from tests.speech import RATE
 from voiceveil.app.audio import listening
 from voiceveil.app.control.status import RESTING
@@ -19,6 +20,7 @@ def test_a_voice_on_any_input_of_an_interface_is_heard_at_full_level(desktop, as
     wait_until(lambda: np.abs(listening.record(1, "interface")).max() == pytest.approx(0.2, abs=0.02))
 
 
+@on_each_kind_of_server
 def test_channel_picks_one_input_and_an_unknown_one_is_refused(desktop, speech):
     desktop.plug_in_interface(4)
     refusal = desktop.voiceveil("run", "--input", "interface", "--channel", "AUX7")
@@ -31,6 +33,7 @@ def test_channel_picks_one_input_and_an_unknown_one_is_refused(desktop, speech):
     assert hears_other_voice(desktop, app, np.zeros_like(speech))
 
 
+@on_each_kind_of_server
 def test_a_denoiser_that_follows_the_default_into_a_loop_is_led_back_to_the_microphone(desktop, speech):
     desktop.start_guard()
     # Without a master, it records the default.
@@ -43,6 +46,7 @@ def test_a_denoiser_that_follows_the_default_into_a_loop_is_led_back_to_the_micr
     assert hears_other_voice(desktop, app, speech)
 
 
+@on_each_kind_of_server
 def test_a_bluetooth_microphone_is_let_go_while_muted_or_unused(desktop):
     def is_held(held):
         wait_until(lambda: bool(desktop.stream_index("source-outputs", "voiceveil filter")) == held)

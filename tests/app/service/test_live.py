@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from benchmarks.measures.signals import delay_ms
-from benchmarks.testbed.sound_server import NEWER_PIPEWIRE, wait_until
+from benchmarks.testbed.sound_server import wait_until
 from tests.app.hearing import TRIES, hears, hears_other_voice
+from tests.app.servers import on_each_kind_of_server, on_newer_pipewire
 from tests.speech import RATE, holds_raw_voice, is_veiled_speech, pitch_hz, words_found
 from voiceveil.app.control.status import State, Status
 
@@ -52,6 +53,7 @@ def test_an_app_on_the_default_microphone_hears_the_words_and_not_the_voice(desk
     assert hears_other_voice(desktop, nosy, speech)
 
 
+@on_each_kind_of_server
 def test_a_stopped_filter_gives_exact_silence_until_it_is_released(desktop, speech):
     desktop.plug_in("headset")
     desktop.pactl("set-default-source", "headset")
@@ -109,6 +111,7 @@ def test_the_guard_and_the_filter_replace_each_other_until_the_release(pulse):
     service = pulse.start_filter()
     (first_guard := pulse.guard()).kill()
     wait_until(lambda: pulse.guard() != first_guard)
+    wait_until(lambda: json.loads((pulse.folder / "voiceveil/supervised.json").read_text())["is_ready"])
     with pulse.frozen(service):
         assert service.wait(90) == -signal.SIGKILL
     pulse.wait_for("protecting")
@@ -153,6 +156,7 @@ def test_the_filter_goes_on_after_its_devices_and_the_sound_server_have_gone_and
     assert hears_other_voice(desktop, desktop.record(), speech)
 
 
+@on_each_kind_of_server
 def test_a_new_default_microphone_becomes_the_input_and_apps_stay_on_the_filter(desktop, speech):
     desktop.start_filter()
     desktop.plug_in("headset")
@@ -187,6 +191,7 @@ def test_a_filter_that_is_short_of_time_leaks_nothing_and_promises_no_silence(pu
     assert status.dropouts > 0 and "silence" not in status.sentence()
 
 
+@on_each_kind_of_server
 def test_the_status_says_why_apps_hear_nothing_of_a_filter_that_works(desktop):
     desktop.start_filter()
     stream = desktop.stream_index("sink-inputs", "voiceveil filter")
@@ -201,7 +206,7 @@ def test_the_status_says_why_apps_hear_nothing_of_a_filter_that_works(desktop):
         desktop.wait_for("protecting")
 
 
-@pytest.mark.parametrize("desktop", [NEWER_PIPEWIRE], indirect=True)
+@on_newer_pipewire
 def test_muting_the_masker_in_the_mixer_does_not_mute_the_filter(desktop, speech):
     masker = desktop.start(sys.executable, "-m", "voiceveil", "masker")
     stream = wait_until(lambda: desktop.stream_index("sink-inputs", "voiceveil masking sound"), 90)
@@ -279,6 +284,7 @@ def test_a_filter_that_refuses_to_start_leaves_silence_and_a_notice(pulse, speec
     assert not hears(pulse, pulse.record(), speech[:RATE]).any()
 
 
+@on_each_kind_of_server
 def test_the_microphone_can_go_to_stdout_without_a_virtual_microphone(desktop, speech):
     def has_written_speech():
         desktop.play(speech)
@@ -314,7 +320,7 @@ def test_the_other_side_of_a_call_on_loudspeakers_is_not_spoken_again(pulse, spe
     assert any(is_spoken_again() != cancel for _ in range(TRIES))
 
 
-@pytest.mark.parametrize("desktop", [NEWER_PIPEWIRE], indirect=True)
+@on_newer_pipewire
 def test_an_output_that_is_unlinked_by_hand_is_reported_and_connected_again(desktop):
     desktop.start_filter()
     desktop.run("pw-link", "--disconnect", "voiceveil filter:output_MONO", "voiceveil_feed:playback_MONO", check=True)

@@ -13,21 +13,27 @@ from voiceveil.app.audio import guard_process
 from voiceveil.app.audio.filter_restart import FilterRestart
 from voiceveil.app.audio.guard_record import GuardRecord, load_record, save_record
 from voiceveil.app.audio.routing_repair import RoutingRepair
+from voiceveil.app.control.supervision import supervised_filter
 from voiceveil.app.store.allowed_apps import allowed_apps
 from voiceveil.app.store.folders import runtime_folder
 from voiceveil.platform import autostart, desktop, server_config
-from voiceveil.platform.exposure import chosen_microphone
-from voiceveil.platform.ports import DeviceError
+from voiceveil.platform.exposure import Exposure, chosen_microphone
+from voiceveil.platform.ports import FILTER_CLIENT, DeviceError
+from voiceveil.platform.sound_graph import Kind, SoundGraph
 from voiceveil.platform.sound_server import SoundServer
 
 _log = logging.getLogger("voiceveil.app.audio.guard")
 _LOOK_S, _RECONNECT_S = 0.25, 0.1
 _REPEAT_NOTICE_AFTER_S = 300
+# The guard starts just before the filter, whose absence is no news until then.
+_FILTER_START_S = 5
 
 
 class Guard:
     def __init__(self) -> None:
         self._noticed_at: dict[str, float] = {}
+        self._started_at = time.monotonic()
+        self._listeners: set[int] = set()
         self._filter = FilterRestart(self._notify)
         self._lock_path = runtime_folder() / "guard.lock"
 
@@ -76,9 +82,19 @@ class Guard:
                     is_prepared = True
                     self._prepare_next_start(server)
                 self._filter.look()
+                self._tell_of_silence(graph)
                 server.wait(_LOOK_S)
         finally:
             server.close()
+
+    def _tell_of_silence(self, graph: SoundGraph) -> None:
+        """Days may have passed since `run`, and the user may wonder why nobody hears them."""
+        known, listeners = self._listeners, Exposure(graph).listeners()
+        self._listeners = {node.index for node in listeners}
+        has_filter = graph.find(Kind.PLAYER, FILTER_CLIENT) or supervised_filter()
+        if not has_filter and time.monotonic() - self._started_at > _FILTER_START_S:
+            for name in {node.name for node in listeners if node.index not in known}:
+                self._notify(f"{name} hears silence until `voiceveil run` or `voiceveil release`.")
 
     def _prepare_next_start(self, server: SoundServer) -> None:
         try:

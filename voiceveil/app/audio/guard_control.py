@@ -1,7 +1,6 @@
 """Starts and ends the guard, for the other processes."""
 
 import contextlib
-import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from voiceveil.app.audio.guard_record import GuardRecord, load_record, remove_re
 from voiceveil.app.control import client, notices, supervision
 from voiceveil.app.control.status import STOPPED_ADVICE, State, Status
 from voiceveil.errors import explain
-from voiceveil.platform import autostart, desktop
+from voiceveil.platform import autostart, desktop, server_config, virtual_mic
 from voiceveil.platform.ports import DeviceError
 from voiceveil.platform.systems import sound_server
 
@@ -70,11 +69,8 @@ def release() -> str:
     if guard := running_guard():
         guard.kill()
     remove_record()
-    if sys.platform == "linux":
-        from voiceveil.platform import server_config
-
-        server_config.remove()
-        autostart.set_guard_entry(None)
+    server_config.remove()
+    autostart.set_guard_entry(None)
     if not (system := sound_server()):
         return "There is no virtual microphone."
     with contextlib.closing(system):
@@ -83,7 +79,6 @@ def release() -> str:
 
 def _give_back(system: "PulseSystem", record: GuardRecord) -> str:
     from voiceveil.app.audio.routing_repair import RoutingRepair
-    from voiceveil.platform import virtual_mic
 
     repair = RoutingRepair(system.server, record.muted_apps, lambda _: None)
     repair.unmute(system.server.graph().nodes)

@@ -106,11 +106,11 @@ class RoutingRepair:
             self.muted_apps.add(node.name)
 
     def unmute(self, nodes: Collection[Node]) -> None:
-        """Those of them that were muted here."""
-        muted = [node for node in nodes if node.kind in _STREAMS and node.muted and node.name in self.muted_apps]
-        for node in muted:
+        """Those of them that were muted here. Any later mute is the user's own, and stays."""
+        streams = [node for node in nodes if node.kind in _STREAMS and node.name in self.muted_apps]
+        for node in streams:
             self._server.set_muted(node, False)
-        self.muted_apps -= {node.name for node in muted}
+        self.muted_apps -= {node.name for node in streams}
 
     def _pin(self, graph: SoundGraph, virtual: Node) -> None:
         """PulseAudio moves every recorder along with the default, unless it was once moved away from the default.

@@ -4,6 +4,7 @@ The note is there for as long as the filter is meant to run. The time of its las
 """
 
 import contextlib
+import dataclasses
 import os
 import sys
 from dataclasses import dataclass
@@ -41,7 +42,13 @@ def supervise_this_process() -> None:
     """Unless systemd does that already."""
     if "NOTIFY_SOCKET" not in os.environ:
         command = [sys.executable, *sys.orig_argv[1:]]
-        supervise(SupervisedFilter(Process.with_id(os.getpid()), command, str(Path.cwd()), is_ready=True))
+        supervise(SupervisedFilter(Process.with_id(os.getpid()), command, str(Path.cwd()), is_ready=False))
+
+
+def mark_ready() -> None:
+    """From now on, a short wait for a heartbeat means a freeze. Loading the models may hold it up for longer."""
+    if supervised := supervised_filter():
+        supervise(dataclasses.replace(supervised, is_ready=True))
 
 
 def end_supervision() -> None:

@@ -57,6 +57,7 @@ class Service:
         self._announced: Status | None = None
         self._audio_since, self._has_settled = float("inf"), False
         self._stopping, self._hand_over = asyncio.Event(), True
+        self._is_marked_ready = False
         self._crash: BaseException | None = None
 
     @property
@@ -162,7 +163,9 @@ class Service:
         is_alive = self._options.piped_input or time.monotonic() - self._engine.alive_at < STUCK_AFTER_S
         if self._started and is_alive:
             systemd.notify("WATCHDOG=1")
-        if is_alive or not self._started:
+            if not self._is_marked_ready:
+                supervision.mark_ready()
+                self._is_marked_ready = True
             supervision.beat()
 
     def _run_audio(self) -> None:
