@@ -1,6 +1,7 @@
 """Bare `voiceveil` on a real X display with a real tray."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -26,7 +27,9 @@ def screen(pulse):
 
 def windows(screen):
     found = screen.run("xdotool", "search", "--onlyvisible", "--name", "^voiceveil$").stdout.split()
-    return [window for window in found if "Geometry: 620x" in screen.run("xdotool", "getwindowgeometry", window).stdout]
+    # The tray icon is a window of the same name, but less than 100 pixels wide.
+    geometries = {window: screen.run("xdotool", "getwindowgeometry", window).stdout for window in found}
+    return [window for window, geometry in geometries.items() if re.search(r"Geometry: \d{3}", geometry)]
 
 
 def test_a_click_on_the_icon_mutes_and_a_crash_of_the_app_leaves_the_audio_alone(screen, speech):
