@@ -45,9 +45,10 @@ def _for_playing(blocks: Iterator[Samples], from_hz: int, to_hz: int) -> Samples
     return np.concatenate([silence(0), *(resampler.process(downmix.process(block)) for block in blocks)])
 
 
-def _shifted(row: Row, by_s: float) -> Row:
-    heard = tuple(replace(word, start_s=word.start_s + by_s, end_s=word.end_s + by_s) for word in row.heard)
-    return replace(row, start_s=row.start_s + by_s, end_s=row.end_s + by_s, heard=heard)
+def _within(row: Row, start_s: float, end_s: float) -> Row:
+    """The part of the row in that stretch, with its times counted from there."""
+    heard = tuple(replace(word, start_s=word.start_s - start_s, end_s=word.end_s - start_s) for word in row.heard)
+    return replace(row, start_s=max(0, row.start_s - start_s), end_s=min(row.end_s, end_s) - start_s, heard=heard)
 
 
 @dataclass
@@ -85,7 +86,7 @@ class Review:
 
     def after(self, start_s: float, end_s: float, rate_hz: int, options: Options, models: Models) -> Samples:
         excerpt, rows = _Excerpt(self.path, start_s, end_s), completed(self.rows)
-        inside = [_shifted(row, -start_s) for row in self.rows if row.start_s < end_s and row.end_s > start_s]
+        inside = [_within(row, start_s, end_s) for row in self.rows if row.start_s < end_s and row.end_s > start_s]
         # The voices are those of the whole recording, whoever speaks in this stretch.
         blocks = render(excerpt, inside, options, models, Notes(), cast_rows(rows, options))
         return _for_playing(blocks, excerpt.rate_hz, rate_hz)
