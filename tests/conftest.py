@@ -1,5 +1,6 @@
 import dataclasses
 import os
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -19,11 +20,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(autouse=True)
-def seeded_draws(request, monkeypatch):
+@pytest.fixture(scope="session", autouse=True)
+def seeded_draws():
     """So that no test in this process passes or fails by the luck of the draw."""
-    if not request.node.get_closest_marker("real_draws"):
-        monkeypatch.setattr(encoder, "Draw", lambda seed: Draw(0))
+    with mock.patch.object(encoder, "Draw", lambda seed: Draw(0)):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def real_draws(request, monkeypatch):
+    if request.node.get_closest_marker("real_draws"):
+        monkeypatch.setattr(encoder, "Draw", Draw)
 
 
 @pytest.fixture(scope="session")

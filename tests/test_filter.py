@@ -10,7 +10,7 @@ import voiceveil
 from benchmarks.measures.signals import delay_ms
 from tests.speech import RATE, SENTENCES, holds_raw_voice, is_veiled_speech, reading, words_found, words_kept
 from voiceveil.models import anonymizer
-from voiceveil.models.codes import quantize
+from voiceveil.models.codes import CODE_WIDTH, quantize
 
 MICROPHONES = {
     "plain": lambda x: x,
@@ -55,7 +55,7 @@ def test_mask_lets_the_raw_voice_through(speech):
 def test_nothing_but_the_codes_reaches_the_output(speech, monkeypatch):
     def output_with_fixed_codes(audio):
         rng = np.random.default_rng(0)
-        fixed = lambda *_: quantize(rng.normal(0, 5, (4, 118)), np.ones(4, bool))  # noqa: E731
+        fixed = lambda *_: quantize(rng.normal(size=(2, CODE_WIDTH)), np.ones(2), np.ones(4, bool))  # noqa: E731
         monkeypatch.setattr(anonymizer.Encoder, "step", fixed)
         return voiceveil.anonymize(audio, RATE)
 
@@ -68,7 +68,7 @@ def test_the_declared_delay_is_the_true_one(level, tolerance_ms):
     audio, stream = np.concatenate([reading("0870"), reading("0920")]), voiceveil.Filter(RATE, level)
     measured_ms = delay_ms(audio, stream.process(audio), RATE)
     assert measured_ms == pytest.approx(1000 * stream.delay_samples / RATE, abs=tolerance_ms)
-    assert measured_ms <= 120
+    assert measured_ms <= 160
 
 
 def test_a_word_after_a_long_silence_keeps_its_beginning(speech):

@@ -35,6 +35,11 @@ def test_intonation_follows_the_melody_and_not_the_register():
     assert pitch_hz(kept) == pytest.approx(155, rel=0.15) and is_veiled_speech(kept)
 
 
+def test_by_default_the_melody_rises_and_falls_with_the_speakers():
+    speech = np.concatenate([reading(number) for number in ("0870", "0890", "0920")])
+    assert melody_match(speech, voiceveil.anonymize(speech, RATE)) > 0.3
+
+
 def test_sex_picks_the_register(speech):
     raised = scipy.signal.resample_poly(speech, 1, 2)
     assert pitch_hz(voiceveil.anonymize(speech, RATE, voice="female", keep="sex")) < 135

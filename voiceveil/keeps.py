@@ -9,20 +9,16 @@ from voiceveil.errors import UserError
 
 @dataclass(frozen=True)
 class Keep:
-    """The costs are those in docs/measurements.md."""
-
     heard: str
     cost: str
 
 
 KEEPS = {
     "intonation": Keep(
-        "your intonation", "a trained attacker errs 35% of the time in place of 38%, where 50% is guessing."
+        "your intonation", "more of your mood is heard, and a trained attacker recognizes you somewhat more often."
     ),
-    "sex": Keep("whether your voice is high or low", "your sex is guessed 92% of the time in place of 59%."),
-    "timbre": Keep(
-        "your own timbre", "you and your sex stay recognizable. A verifier errs 13% of the time in place of 47%."
-    ),
+    "sex": Keep("whether your voice is high or low", "your sex is guessed about nine times in ten."),
+    "timbre": Keep("your own timbre", "you and your sex stay recognizable."),
 }
 NOTHING = "nothing"
 EITHER_OR = frozenset({"sex", "timbre"})

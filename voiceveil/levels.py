@@ -24,7 +24,7 @@ class Level(enum.StrEnum):
         "veil",
         "your words in another voice",
         "your voice, its pitch and most of the room",
-        "words, timing and some accent",
+        "words, timing, a coarse melody and some accent",
     )
     MASK = "mask", "your own voice under noise", "very little: it is not anonymous", "your voice and the room"
 

@@ -12,8 +12,8 @@ from benchmarks.material.distortions import at_snr
 from benchmarks.material.rooms import load_aachen, through
 from benchmarks.measures import attacks
 from benchmarks.measures.pretrained import voice_traits
-from training.corpus import OLDEST_CHILD, read_corpus
-from training.untranscribed import read_audio
+from training.material.audio import read_audio
+from training.material.corpus import OLDEST_CHILD, read_corpus
 
 _ROOMS, _EMOTIONS, _CUT_S = ("booth", "office", "lecture"), "WTNF", 2
 

@@ -15,12 +15,12 @@ from benchmarks.material.corpus import RATE_HZ, load_clips
 from benchmarks.material.distortions import at_snr, telephone, whispered
 from benchmarks.material.rooms import load_aachen, through
 from benchmarks.measures.pretrained import plain_words, transcribe
-from training.augment import Sounds
-from training.corpus import OLDEST_CHILD, read_corpus
-from training.untranscribed import read_audio
+from training.material.audio import read_audio
+from training.material.augment import Sounds
+from training.material.corpus import OLDEST_CHILD, read_corpus
 
 Sayings = list[tuple[np.ndarray, str]]
-LANGUAGES = {"es": "Spanish", "fr": "French", "ru": "Russian"}
+LANGUAGES = {"ru": "Russian"}  # the models learnt from Asterisk's Spanish and French
 _PASSAGES, _PASSAGE_S, _RT60_S = 8, 20, 0.6
 
 

@@ -14,7 +14,7 @@ from benchmarks.material.corpus import RATE_HZ, Clip, load_clips
 from benchmarks.material.distortions import at_snr
 from benchmarks.measures import attacks
 from benchmarks.measures.pretrained import transcribe, voice_traits
-from training.augment import Sounds
+from training.material.augment import Sounds
 
 
 def _attack(clips: list[Clip], real: list[dict], heard: list[dict]) -> dict[str, float]:

@@ -16,6 +16,7 @@ from benchmarks.anonymizer.systems import SYSTEMS
 from benchmarks.material.corpus import RATE_HZ, load_speech
 from benchmarks.measures.signals import delay_ms
 from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP
+from voiceveil.models.encoder import NETWORKS
 from voiceveil.models.runtime import ASSETS, StreamingModel, load_model
 
 _SECONDS, _ROUNDS, _PIECE_S = 40, 3, 10
@@ -46,7 +47,7 @@ def main() -> None:
             streams[level].process(block)
             block_ms[level].append(1000 * (time.perf_counter() - started))
 
-    paths = [ASSETS / f"{name}.onnx" for name in ("ear", "context", "classifier", "voice")]
+    paths = [ASSETS / f"{name}.onnx" for name in (*NETWORKS, "voice")]
     models = [(StreamingModel(path), np.zeros(load_model(path).get_inputs()[0].shape)) for path in paths]
     weights = np.ones(sum(path.stat().st_size for path in paths) // 8, np.uint64)
     steps = range(round(_SECONDS / FRAME_S / FRAMES_PER_STEP))

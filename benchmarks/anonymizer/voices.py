@@ -9,12 +9,12 @@ import soxr
 from sklearn.preprocessing import normalize
 
 from benchmarks.material.corpus import RATE_HZ, load_clips
+from benchmarks.material.readers import Kokoro, load_reader, read_aloud
 from benchmarks.measures.attacks import equal_error_rate
 from benchmarks.measures.pretrained import voice_embedding
-from training.chorus import Kokoro
-from training.readings import load_reader, read_aloud
 from voiceveil.dsp import frames
 from voiceveil.dsp.leveller import conditioner
+from voiceveil.dsp.steps import padded_steps
 from voiceveil.models.anonymizer import Synthesizer
 from voiceveil.models.encoder import Encoder
 from voiceveil.voices import VOICES, voice_named
@@ -44,7 +44,7 @@ def main() -> None:
     sentences, reader, codes = clips[:: len(clips) // _TAKES][:_TAKES], load_reader(), []
     for clip in sentences:
         audio, encoder = conditioner(RATE_HZ).process(clip.audio), Encoder()
-        steps = np.pad(audio, (0, -len(audio) % frames.STEP_SAMPLES)).reshape(-1, frames.STEP_SAMPLES)
+        steps = padded_steps(audio, frames.STEP_SAMPLES)
         codes.append([encoder.step(step) for step in steps])
     piper = _embeddings([read_aloud(reader, f"{clip.text}.", 1) for clip in sentences], frames.RATE_HZ)
     texts = (f"{clip.text}." for clip in clips if all(clip is not sentence for sentence in sentences))

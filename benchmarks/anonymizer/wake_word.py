@@ -6,7 +6,7 @@ from pyopen_wakeword import Model, OpenWakeWord, OpenWakeWordFeatures
 
 import voiceveil
 from benchmarks.material.corpus import RATE_HZ
-from training.readings import VOICE, load_reader, read_aloud
+from benchmarks.material.readers import VOICE, load_reader, read_aloud
 from voiceveil.dsp import frames
 
 _PHRASES = {Model.ALEXA: "Alexa.", Model.HEY_JARVIS: "Hey Jarvis.", Model.OKAY_NABU: "Okay nah boo."}

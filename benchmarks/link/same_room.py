@@ -9,7 +9,7 @@ import soxr
 
 from benchmarks.material.corpus import RATE_HZ
 from benchmarks.material.rooms import Voices, load_aachen, simulated_room, through
-from training.augment import Sounds, coloured
+from training.material.augment import Sounds, coloured
 from voiceveil.dsp import fingerprint
 
 _RANDOM = np.random.default_rng(0)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from training.corpus import read_corpus
+from training.material.corpus import read_corpus
 
 RATE_HZ = 16_000
 

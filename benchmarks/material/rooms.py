@@ -11,7 +11,7 @@ import scipy.signal
 import soxr
 
 from benchmarks.material.corpus import RATE_HZ, load_clips
-from training.rooms import reverberation_time_s
+from training.room.responses import reverberation_time_s
 
 
 @dataclass(frozen=True)

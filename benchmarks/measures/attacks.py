@@ -26,7 +26,7 @@ def ignorant(real: np.ndarray, processed: np.ndarray, speakers: np.ndarray, sexe
     return equal_error_rate(scores[same & ~np.eye(len(same), dtype=bool)], scores[~same & np.equal.outer(sexes, sexes)])
 
 
-def _learnt_space(traits: np.ndarray, speakers: np.ndarray, known: np.ndarray) -> np.ndarray:
+def learnt_space(traits: np.ndarray, speakers: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Within-class covariance normalization, learnt from the `known` speakers."""
     reduce = make_pipeline(StandardScaler(), PCA(min(traits.shape[1], known.sum() // 2), random_state=0))
     points = reduce.fit(traits[known]).transform(traits)
@@ -41,7 +41,7 @@ def adapted(traits: dict[str, np.ndarray], speakers: np.ndarray, sexes: np.ndarr
     for fold in range(_FOLDS):
         rows = [np.flatnonzero(speakers == name) for name in names[fold::_FOLDS]]
         known = ~np.isin(speakers, names[fold::_FOLDS])
-        spaces = {name: _learnt_space(values, speakers, known) for name, values in traits.items()}
+        spaces = {name: learnt_space(values, speakers, known) for name, values in traits.items()}
         spaces |= {"together": np.hstack(list(spaces.values())), "as it comes": normalize(traits["embedding"])}
         fold_sexes = sexes[[row[0] for row in rows]]
         rivals = np.equal.outer(fold_sexes, fold_sexes) & ~np.eye(len(rows), dtype=bool)

@@ -7,7 +7,7 @@ import scipy.fft
 import scipy.special
 from sklearn.mixture import GaussianMixture
 
-from training.talkers import load_talkers
+from training.material.talkers import load_talkers
 from voiceveil.dsp.filterbank import log_mel
 
 _RELEVANCE, _BEST = 16, 5

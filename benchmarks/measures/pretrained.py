@@ -81,10 +81,14 @@ def _digit_tokens(recognizer: str) -> list[int]:
     return [token for token in range(tokenizer.eos_token_id) if re.search(r"\d", tokenizer.decode([token]))]
 
 
-def transcribe(audio: np.ndarray, recognizer: str, language: str = "en") -> str:
+def transcribe_as_written(audio: np.ndarray, recognizer: str, language: str = "en") -> str:
     options = {}
     if "whisper" in recognizer:
         options = {"language": language, "num_beams": 1, "max_new_tokens": max(80, 7 * len(audio) // RATE_HZ)}
         if language != "en":  # the texts spell their numbers out
             options["suppress_tokens"] = _digit_tokens(recognizer)
-    return plain_words(_recognizer(recognizer)(audio, **{"generate_kwargs": options} if options else {})["text"])
+    return _recognizer(recognizer)(audio, **{"generate_kwargs": options} if options else {})["text"]
+
+
+def transcribe(audio: np.ndarray, recognizer: str, language: str = "en") -> str:
+    return plain_words(transcribe_as_written(audio, recognizer, language))

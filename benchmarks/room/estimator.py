@@ -9,8 +9,8 @@ import scipy.signal
 
 from benchmarks.material.corpus import RATE_HZ
 from benchmarks.material.rooms import Response, Voices, load_aachen, simulated_room, through
-from training.augment import Sounds
-from training.scenes import active_share, octave_powers
+from training.material.augment import Sounds
+from training.room.scenes import active_share, octave_powers
 from voiceveil.app.room.advice import AdviceModel
 from voiceveil.app.room.estimate import PERIOD_S, Estimate
 from voiceveil.app.room.survey import WINDOW_S, survey_recording

@@ -9,8 +9,8 @@ import numpy as np
 from pystoi import stoi
 
 from benchmarks.measures.gmm_ubm import GmmUbm
-from training.augment import RATE_HZ, reverberant
-from training.talkers import excerpt, load_talkers
+from training.material.augment import RATE_HZ, reverberant
+from training.material.talkers import excerpt, load_talkers
 from voiceveil.dsp.masking_sound import SHAPED, MaskingSound, Recipe
 from voiceveil.models.speaker import SpeakerModel
 

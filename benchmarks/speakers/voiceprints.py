@@ -14,11 +14,11 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 import voiceveil
 from benchmarks.material.corpus import RATE_HZ, Clip, load_clips
+from benchmarks.material.readers import load_reader, read_aloud
 from benchmarks.material.rooms import load_aachen, through
 from benchmarks.measures.attacks import equal_error_rate
 from benchmarks.testbed.sound_server import Desktop
-from training.augment import coloured
-from training.readings import load_reader, read_aloud
+from training.material.augment import coloured
 from voiceveil.app.voiceprints import device
 from voiceveil.models.speaker import SAME_VOICE, SpeakerModel, unit
 from voiceveil.privacy import encrypted_match

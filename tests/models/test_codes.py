@@ -1,34 +1,42 @@
-import math
-
 import numpy as np
-import scipy.special
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voiceveil.dsp.frames import FRAME_S
-from voiceveil.models.codes import ABSENT, CANDIDATES, SILENCE, STATE_COUNT, quantize
+from voiceveil.link.packets import Kind, Packet, pack, unpack
+from voiceveil.models.codes import CODE_WIDTH, LARGEST_LEVEL, LARGEST_TONE, LEVEL_STEP, quantize
+from voiceveil.models.draw import STRENGTH, Draw
+
+seeds = st.integers(0, 999)
 
 
-def scores(seed):
-    return scipy.special.log_softmax(np.random.default_rng(seed).normal(0, 4, (50, STATE_COUNT)), 1).astype(np.float32)
+def numbers(seed, count=2, spread=1):
+    return np.random.default_rng(seed).normal(0, spread, (count, CODE_WIDTH)).astype(np.float32)
 
 
-@given(st.integers(0, 999))
-def test_the_codes_fit_in_4_kbit_a_second(seed):
-    codes = quantize(scores(seed), np.ones(50, bool))
-    assert codes.states.max() < STATE_COUNT and codes.ranks.max() <= ABSENT and not codes.ranks[:, 0].any()
-    bits = CANDIDATES * math.ceil(math.log2(STATE_COUNT)) + (CANDIDATES - 1) * math.log2(ABSENT + 1)
-    assert codes.states.shape == (50, CANDIDATES) and bits / FRAME_S < 4000
+@given(seeds, st.lists(st.booleans(), min_size=4, max_size=4))
+def test_any_codes_are_coarse_and_cross_a_link_whole(seed, speaking):
+    codes = quantize(numbers(seed, spread=4), numbers(seed, spread=4)[:, 0], np.array(speaking))
+    assert np.abs(codes.levels).max() <= LARGEST_LEVEL and np.abs(codes.tones).max() <= LARGEST_TONE
+    received = unpack(pack(Packet(Kind.CODES, codes=codes), 19)).codes
+    assert np.array_equal(received.rows(), codes.rows()) and np.array_equal(received.tones, codes.tones)
 
 
-@given(st.integers(0, 999))
-def test_the_likeliest_sound_keeps_the_largest_share(seed):
-    shares = quantize(scores(seed), np.ones(50, bool)).shares()
-    assert np.allclose(shares.sum(1), 1)
-    assert np.array_equal(shares[np.arange(50), scores(seed).argmax(1)], shares.max(1))
+@given(seeds)
+def test_rounding_moves_no_number_by_more_than_half_a_step(seed):
+    heard = numbers(seed).clip(-2, 2)
+    assert np.abs(quantize(heard, heard[:, 0], np.ones(4, bool)).rows()[:, :CODE_WIDTH] - heard).max() <= LEVEL_STEP / 2
 
 
-@given(st.integers(0, 999))
+@given(seeds)
 def test_frames_without_speech_all_have_the_same_code(seed):
-    codes = quantize(scores(seed), np.zeros(50, bool))
-    assert (codes.states == SILENCE).all() and (codes.ranks == [0, ABSENT, ABSENT, ABSENT]).all()
+    codes = quantize(numbers(seed), numbers(seed)[:, 0], np.zeros(4, bool))
+    assert codes.is_silent and not codes.rows().any() and not codes.tones.any()
+
+
+@given(seeds)
+def test_a_draw_moves_each_sound_its_own_way_for_the_whole_call(seed):
+    held = numbers(seed, 200).repeat(2, 0)
+    draw = Draw(seed)
+    first, again, other = ((each.disguise(held) - held)[1::2] for each in (draw, draw, Draw(seed + 1)))
+    assert np.array_equal(first, again)
+    assert first.std(0).mean() > STRENGTH / 4 and (first - other).std() > STRENGTH / 2

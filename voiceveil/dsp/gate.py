@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from voiceveil.dsp.frames import STEP_S
 from voiceveil.dsp.graph import Samples
 
-_OPEN_ABOVE, _HOLD_ABOVE = 0.8, 0.25
+# Log odds of speech.
+_OPEN_ABOVE, _HOLD_ABOVE = 2.0, -0.7
 _HOLD_FRAMES = 60
 
 # Against the user's usual peaks. The loudest syllables of a talker who is 30 dB down reach -22 dB, and the weakest of
@@ -26,13 +27,13 @@ class SpeechGate:
     def __init__(self) -> None:
         self.reset()
 
-    def decide(self, probabilities: Samples) -> NDArray[np.bool_]:
+    def decide(self, log_odds: Samples) -> NDArray[np.bool_]:
         """A sure frame also opens the gate for the frames before it in its step, which keeps a word's beginning."""
-        if probabilities.max() > _OPEN_ABOVE:
+        if log_odds.max() > _OPEN_ABOVE:
             self._frames_left = _HOLD_FRAMES
         is_open = self._frames_left > 0
-        self._frames_left = max(0, self._frames_left - len(probabilities))
-        return (probabilities > _HOLD_ABOVE) & is_open
+        self._frames_left = max(0, self._frames_left - len(log_odds))
+        return (log_odds > _HOLD_ABOVE) & is_open
 
     def reset(self) -> None:
         self._frames_left = 0

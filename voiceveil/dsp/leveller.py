@@ -10,11 +10,11 @@ from voiceveil.dsp.jit import kernel
 from voiceveil.dsp.resample import Resampler
 
 _BAND_HZ = 7_600
-TARGET_RMS = 0.15
+_TARGET_RMS = 0.15
 _START_POWER = 10 ** (-45 / 10)
 _LOWEST_POWER = 10 ** (-62 / 10)
-RELEASE_DB_PER_S = 3
-_RELEASE = 10 ** (-RELEASE_DB_PER_S / 10 / RATE_HZ)
+_RELEASE_DB_PER_S = 3
+_RELEASE = 10 ** (-_RELEASE_DB_PER_S / 10 / RATE_HZ)
 _SMOOTHING = 1 / (0.03 * RATE_HZ)
 
 
@@ -51,7 +51,7 @@ def _level(block: Samples, memory: Memory) -> Samples:
     for index, sample in enumerate(block):
         memory[0] += _SMOOTHING * (sample * sample + 1e-20 - memory[0])
         memory[1] = max(memory[0], memory[1] * _RELEASE, _LOWEST_POWER)
-        output[index] = min(1.0, max(-1.0, sample * TARGET_RMS / math.sqrt(memory[1])))
+        output[index] = min(1.0, max(-1.0, sample * _TARGET_RMS / math.sqrt(memory[1])))
     return output
 
 

@@ -1,6 +1,6 @@
 """The stream's packets: one every 40 ms, all of one size.
 
-The first four bits give the kind and the voice. Codes fill the next 148; other kinds have four bits of flags.
+The first four bits give the kind and the voice. The next four are flags; for codes, they say which frames hold speech.
 """
 
 import enum
@@ -13,7 +13,7 @@ import numpy as np
 from voiceveil.dsp.frames import FRAMES_PER_STEP
 from voiceveil.levels import Level
 from voiceveil.link.wire import LinkError
-from voiceveil.models.codes import CANDIDATES, STATE_COUNT, Codes
+from voiceveil.models.codes import CODE_WIDTH, CODES_PER_STEP, LARGEST_LEVEL, LARGEST_TONE, Codes
 from voiceveil.models.runtime import ASSETS
 from voiceveil.voices import NUMBER_BYTES, drawn, number_of
 
@@ -24,8 +24,9 @@ LONGEST_TEXT_BYTES = 1_000
 VOICE_NAMES = ("neutral", "female", "male")
 LAST_DRAWN = "the drawn voice that was last named"
 LAST = MUTED = 1
-_STATE_BITS, _RANK_BITS = 7, 3
-_WIDTHS = ([_STATE_BITS] * CANDIDATES + [_RANK_BITS] * (CANDIDATES - 1)) * FRAMES_PER_STEP
+# Each level and then each tone is a signed half byte.
+_LEVEL_COUNT = CODES_PER_STEP * CODE_WIDTH
+_NUMBER_COUNT = _LEVEL_COUNT + CODES_PER_STEP
 
 
 class Kind(enum.IntEnum):
@@ -51,18 +52,30 @@ def packet_bytes(weakest_level: str) -> int:
 @functools.cache
 def models_id() -> str:
     """Codes mean what the encoder and the voice model learnt them to mean."""
-    models = b"".join((ASSETS / f"{name}.onnx").read_bytes() for name in ("classifier", "voice"))
+    models = b"".join((ASSETS / f"{name}.onnx").read_bytes() for name in ("head", "voice"))
     return hashlib.sha256(models).hexdigest()[:16]
+
+
+def _pack_codes(kind_and_voice: int, codes: Codes) -> bytes:
+    speaking = np.packbits(codes.speaking) >> 4
+    halves = np.concatenate([[kind_and_voice], speaking, codes.levels.ravel(), codes.tones]) & 15
+    return bytes((halves[::2] << 4 | halves[1::2]).tolist())
+
+
+def _unpack_codes(data: bytes) -> Codes:
+    pairs = np.frombuffer(data, np.int8, _NUMBER_COUNT // 2, 1)
+    levels, tones = np.split(np.stack([pairs, pairs << 4], 1).ravel() >> 4, [_LEVEL_COUNT])
+    if np.abs(levels).max() > LARGEST_LEVEL or np.abs(tones).max() > LARGEST_TONE:
+        raise LinkError("A packet names an unknown sound.")
+    speaking = np.unpackbits(np.frombuffer(data, np.uint8, 1))[-FRAMES_PER_STEP:].astype(bool)
+    return Codes(levels.reshape(CODES_PER_STEP, CODE_WIDTH), tones, speaking)
 
 
 def pack(packet: Packet, size: int) -> bytes:
     is_drawn = packet.voice not in VOICE_NAMES
     number = packet.kind << 2 | (len(VOICE_NAMES) if is_drawn else VOICE_NAMES.index(packet.voice))
     if packet.codes:
-        values = np.hstack([packet.codes.states, packet.codes.ranks[:, 1:]]).ravel().tolist()
-        for value, width in zip(values, _WIDTHS, strict=True):
-            number = number << width | value
-        data = number.to_bytes(_CODES_BYTES)
+        data = _pack_codes(number, packet.codes)
     else:
         content = number_of(packet.voice).to_bytes(NUMBER_BYTES) if is_drawn else packet.content
         data = bytes([number << 4 | packet.flags]) + content
@@ -79,14 +92,7 @@ def unpack(data: bytes) -> Packet:
         raise LinkError("A packet names an unknown voice.")
     if kind != Kind.CODES:
         return Packet(kind, voice, data[0] & 15, data[1:].rstrip(b"\0") if kind == Kind.TEXT else data[1:])
-    number, values = int.from_bytes(data[:_CODES_BYTES]), []
-    for width in reversed(_WIDTHS):
-        number, value = divmod(number, 1 << width)
-        values.append(value)
-    states, ranks = np.hsplit(np.array(values[::-1], np.uint8).reshape(FRAMES_PER_STEP, -1), [CANDIDATES])
-    if states.max() >= STATE_COUNT:
-        raise LinkError("A packet names an unknown sound.")
-    return Packet(kind, voice, codes=Codes(states, np.pad(ranks, ((0, 0), (1, 0)))))
+    return Packet(kind, voice, codes=_unpack_codes(data))
 
 
 def text_packets(text: str, voice: str) -> list[Packet]:

@@ -3,19 +3,22 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voiceveil.dsp import vocoder
 from voiceveil.dsp.frames import FRAME_S, FRAMES_PER_STEP, STEP_SAMPLES
 from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.steps import StepCutter
 from voiceveil.dsp.timbre import shift_to
-from voiceveil.models.codes import SILENCE, Codes
+from voiceveil.models.codes import FRAMES_PER_CODE, TONE_STEP, Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES, Encoder
 from voiceveil.models.keeper import Keeper
 from voiceveil.models.voice import VoiceModel
 from voiceveil.voices import Voice
 
 FADE_FRAMES = 8
+# Every voice gives a tone the same rise of its log pitch, and glides this share of the way there in each frame.
+_TONE_RISE, _TONE_GLIDE = 0.12 * TONE_STEP, 0.3
 
 
 class Fade:
@@ -24,10 +27,10 @@ class Fade:
     def __init__(self) -> None:
         self._silent_frames = FADE_FRAMES
 
-    def gains(self, shares: Samples) -> Samples:
-        gains = np.empty(len(shares), np.float32)
-        for frame, share in enumerate(shares[:, SILENCE]):
-            self._silent_frames = self._silent_frames + 1 if share == 1 else 0
+    def gains(self, speaking: NDArray[np.bool_]) -> Samples:
+        gains = np.empty(len(speaking), np.float32)
+        for frame, is_speech in enumerate(speaking):
+            self._silent_frames = 0 if is_speech else self._silent_frames + 1
             gains[frame] = max(0, 1 - self._silent_frames / FADE_FRAMES)
         return gains
 
@@ -43,15 +46,18 @@ class Synthesizer:
     def reset(self) -> None:
         self._model.reset()
         self._vocoder.reset()
-        self._fade = Fade()
+        self._fade, self._rise = Fade(), 0.0
 
     def speak(self, codes: Codes, keeper: Keeper | None = None) -> Samples:
-        shares, voice = codes.shares(), keeper.voice(self.voice) if keeper else self.voice
-        parameters = self._model.step(shares, voice.traits)
+        voice = keeper.voice(self.voice) if keeper else self.voice
+        parameters = self._model.step(codes.rows(), voice.traits)
+        for frame, tone in enumerate(codes.tones.repeat(FRAMES_PER_CODE).tolist()):
+            self._rise += _TONE_GLIDE * (_TONE_RISE * tone - self._rise)
+            parameters[frame, vocoder.PITCH] += self._rise
         if keeper:
             keeper.restore(parameters)
         shift = shift_to(voice.pitch_hz, voice.formants, voice.quirks)
-        return self._vocoder.speak(shift.apply(parameters), self._fade.gains(shares))
+        return self._vocoder.speak(shift.apply(parameters), self._fade.gains(codes.speaking))
 
 
 class Anonymizer:

@@ -11,7 +11,7 @@ from voiceveil.dsp.graph import Samples, silence
 from voiceveil.dsp.leveller import Leveller
 from voiceveil.dsp.timbre import MODEL_PITCH_HZ, usual_formants
 from voiceveil.dsp.vocoder import ENVELOPE, PITCH
-from voiceveil.models.codes import SILENCE, Codes
+from voiceveil.models.codes import Codes
 from voiceveil.models.encoder import LOOKAHEAD_FRAMES
 from voiceveil.voices import VOICES, Voice, in_register
 
@@ -52,7 +52,7 @@ class Keeper:
         self._held = np.concatenate([self._held[STEP_SAMPLES:], self._leveller.process(audio)])
         fresh = analysis.pitches_hz(self._windows(_AHEAD_FRAMES), math.exp(self._range.middle))
         self._pitches_hz = np.concatenate([self._pitches_hz[FRAMES_PER_STEP:], fresh])
-        spoken = self._pitches_hz[:FRAMES_PER_STEP] * (codes.states[:, 0] != SILENCE)
+        spoken = self._pitches_hz[:FRAMES_PER_STEP] * codes.speaking
         if spoken.any():
             self._range.add(np.log(spoken[spoken > 0]))
         above = self._range.middle - math.log(_BETWEEN_REGISTERS_HZ)

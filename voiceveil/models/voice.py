@@ -26,10 +26,10 @@ class VoiceModel:
     def __init__(self) -> None:
         self._network = StreamingModel(ASSETS / "voice.onnx")
 
-    def step(self, shares: Samples, traits: tuple[float, ...]) -> Samples:
+    def step(self, codes: Samples, traits: tuple[float, ...]) -> Samples:
         """The network gives its first reader's parameters, and beside them the layer that other voices draw on."""
         biases, matrix, offset = _weights_of(traits)
-        parameters: Samples = self._network.step(np.concatenate([shares.ravel(), biases])) @ matrix + offset
+        parameters: Samples = self._network.step(np.concatenate([codes.ravel(), biases])) @ matrix + offset
         if not np.isfinite(parameters).all():
             raise FloatingPointError("the voice model gave a value that is not a number")
         return parameters

@@ -56,13 +56,13 @@ def test_nothing_said_before_or_during_a_mute_comes_out_after_it(speech):
 
 
 @pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda output: output * np.nan])
-@pytest.mark.parametrize("output_width", [118, 244], ids=["encoder", "voice"])
-def test_a_failing_model_gives_silence_and_is_tried_again(speech, monkeypatch, fault, output_width):
+@pytest.mark.parametrize("output_rows", [2, 4], ids=["encoder", "voice"])
+def test_a_failing_model_gives_silence_and_is_tried_again(speech, monkeypatch, fault, output_rows):
     switch, step = switch_to(graph("veil")), StreamingModel.step
 
     def failing(model, values):
         output = step(model, values)
-        return fault(output) if output.shape[-1] == output_width else output
+        return fault(output) if len(output) == output_rows else output
 
     with monkeypatch.context() as patch:
         patch.setattr(StreamingModel, "step", failing)

@@ -29,4 +29,5 @@ def test_what_is_kept_is_announced_and_stored(pulse, speech):
     app = pulse.record()
     pulse.play(speech)
     assert pulse.status()["keep"] == ["sex"] and pitch_hz(app.samples()) < 135
-    assert pulse.voiceveil("keep", "nothing", check=True).stdout.startswith("Protecting")
+    pulse.voiceveil("keep", "nothing", check=True)
+    assert pulse.wait_for("protecting")["keep"] == []

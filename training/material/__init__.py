@@ -1,0 +1,1 @@
+"""Reading speech and sounds, and making them harder."""

@@ -1,0 +1,1 @@
+"""The optimizer and the layers that several models share."""
