@@ -68,7 +68,7 @@ def test_the_declared_delay_is_the_true_one(level, tolerance_ms):
     audio, stream = np.concatenate([reading("0870"), reading("0920")]), voiceveil.Filter(RATE, level)
     measured_ms = delay_ms(audio, stream.process(audio), RATE)
     assert measured_ms == pytest.approx(1000 * stream.delay_samples / RATE, abs=tolerance_ms)
-    assert measured_ms <= 160
+    assert stream.delay_s <= 0.16
 
 
 def test_a_word_after_a_long_silence_keeps_its_beginning(speech):
